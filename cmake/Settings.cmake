@@ -1,0 +1,42 @@
+# How Weir's own code is compiled, and the helper that adds a part to the library.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+# -O3 compiles much more slowly, and pays only in the kernels, which ask for it.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+add_library(weir_settings INTERFACE)
+target_include_directories(weir_settings INTERFACE
+  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR})
+# Designated initializers leave fields at their defaults on purpose.
+target_compile_options(weir_settings INTERFACE
+  -Wall -Wextra -Wpedantic -Wno-missing-field-initializers -fno-semantic-interposition
+  $<$<BOOL:${WEIR_WARNINGS_AS_ERRORS}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # These fire inside libstdc++'s strings and vectors on correct code.
+  target_compile_options(weir_settings INTERFACE
+    -Wno-restrict -Wno-maybe-uninitialized $<$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>:-Wno-dangling-reference>)
+endif()
+if(WEIR_SANITIZE)
+  target_compile_options(weir_settings INTERFACE
+    -fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(weir_settings INTERFACE -fsanitize=${WEIR_SANITIZE})
+endif()
+
+# weir_add_part(name SOURCES patterns... [LIBRARIES targets...])
+# Compiles the files that match into an object library, and links that into libweir.
+function(weir_add_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 PART "" "" "SOURCES;LIBRARIES")
+  file(GLOB sources CONFIGURE_DEPENDS ${PART_SOURCES})
+  add_library(${name} OBJECT ${sources})
+  target_link_libraries(${name} PRIVATE weir_settings ${PART_LIBRARIES})
+  target_link_libraries(weir PRIVATE ${name})
+endfunction()

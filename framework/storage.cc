@@ -1,0 +1,67 @@
+#include "framework/storage.h"
+
+#include <utility>
+
+#include "platform/fail.h"
+
+namespace weir {
+
+Storage::Storage(size_t bytes) : buffer_(bytes), data_(buffer_.data()) {}
+
+Storage::Storage(void* data, bool writable, std::shared_ptr<const void> owner)
+    : data_(data), writable_(writable), owner_(std::move(owner)) {}
+
+Storage::Storage(size_t bytes, Producer producer)
+    : deferred_bytes_(bytes), producer_(std::move(producer)) {}
+
+Tensor Storage::MakeTensor(DType dtype, const Shape& shape, std::shared_ptr<Storage> storage) {
+  if (dtype == DType::kUnknown) Fail("a tensor has no element type. Give it a dtype.");
+  Tensor tensor;
+  tensor.storage_ = std::move(storage);
+  tensor.shape_ = shape;
+  tensor.size_ = shape.element_count();
+  tensor.dtype_ = dtype;
+  return tensor;
+}
+
+Tensor Storage::Deferred(DType dtype, const Shape& shape, Producer producer) {
+  const size_t bytes = static_cast<size_t>(shape.element_count()) * SizeOf(dtype);
+  return MakeTensor(dtype, shape, std::make_shared<Storage>(bytes, std::move(producer)));
+}
+
+Tensor Storage::Peek(const Tensor& tensor) {
+  if (!tensor.defined()) return tensor;
+  Storage& storage = *tensor.storage_;
+  const std::scoped_lock lock(storage.mutex_);
+  if (!storage.producer_) return tensor;
+  Tensor copy = Tensor::Uninitialized(tensor.dtype(), tensor.shape());
+  storage.producer_(copy.mutable_data());
+  return copy;
+}
+
+bool Storage::IsExclusive(const Tensor& tensor) {
+  return tensor.storage_.use_count() == 1 && tensor.storage_->buffer_.data() != nullptr;
+}
+
+void* Storage::mutable_data() {
+  if (!writable_) {
+    Fail("the tensor borrows read-only memory. Borrow a pointer that is not const, or Clone() it.");
+  }
+  void* elements = const_cast<void*>(data());
+  version_.store(NextRevision(), std::memory_order_relaxed);
+  return elements;
+}
+
+void* Storage::Materialize() {
+  const std::scoped_lock lock(mutex_);
+  if (producer_) {
+    Buffer buffer(deferred_bytes_);
+    producer_(buffer.data());
+    buffer_ = std::move(buffer);
+    producer_ = nullptr;
+    data_.store(buffer_.data(), std::memory_order_release);
+  }
+  return data_.load(std::memory_order_relaxed);
+}
+
+}  // namespace weir

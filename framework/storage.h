@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "framework/revision.h"
+#include "platform/runtime/buffer.h"
+#include "weir/tensor.h"
+
+namespace weir {
+
+// The elements behind one or more Tensors: owned, borrowed, or deferred.
+//
+// Deferred elements are produced when first read. Most weights are only ever read to be packed,
+// and Peek does that without keeping them, so a model is in memory once instead of twice.
+class Storage {
+ public:
+  // Writes all the elements. It may be called any number of times, from any thread.
+  using Producer = std::function<void(void* destination)>;
+
+  explicit Storage(size_t bytes);
+  // `owner`, which may be null, keeps the memory alive.
+  Storage(void* data, bool writable, std::shared_ptr<const void> owner);
+  Storage(size_t bytes, Producer producer);
+
+  static Tensor MakeTensor(DType dtype, const Shape& shape, std::shared_ptr<Storage> storage);
+  static Tensor Deferred(DType dtype, const Shape& shape, Producer producer);
+  static const std::shared_ptr<Storage>& Of(const Tensor& tensor) { return tensor.storage_; }
+
+  // A tensor with the same elements, which leaves deferred ones deferred in the original.
+  static Tensor Peek(const Tensor& tensor);
+  // Whether no other tensor, and no caller's pointer, can reach this one's elements.
+  static bool IsExclusive(const Tensor& tensor);
+
+  const void* data() {
+    void* data = data_.load(std::memory_order_acquire);
+    return data != nullptr ? data : Materialize();
+  }
+  void* mutable_data();
+
+  // Unique in the process, and new after every write: it identifies the contents.
+  uint64_t version() const { return version_.load(std::memory_order_relaxed); }
+
+ private:
+  void* Materialize();
+
+  Buffer buffer_;
+  std::atomic<void*> data_ = nullptr;
+  std::atomic<uint64_t> version_ = NextRevision();
+  bool writable_ = true;
+  std::shared_ptr<const void> owner_;
+  size_t deferred_bytes_ = 0;
+  Producer producer_;
+  std::mutex mutex_;
+};
+
+}  // namespace weir

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+
+namespace weir {
+
+inline constexpr size_t kBufferAlignment = 64;
+
+constexpr size_t AlignUp(size_t bytes) {
+  return (bytes + kBufferAlignment - 1) / kBufferAlignment * kBufferAlignment;
+}
+
+// Uninitialised memory, aligned to a cache line.
+class Buffer {
+ public:
+  Buffer() = default;
+  // Throws Error if the memory cannot be had.
+  explicit Buffer(size_t bytes);
+  Buffer(Buffer&& other) noexcept;
+  Buffer& operator=(Buffer&& other) noexcept;
+  ~Buffer();
+
+  std::byte* data() const { return data_; }
+  size_t size() const { return size_; }
+
+ private:
+  std::byte* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,135 @@
+#include "platform/strings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace weir {
+namespace {
+
+// The length of the printable UTF-8 character that starts `text`, or 0 if there is none.
+size_t PrintableLength(std::string_view text) {
+  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
+  const unsigned lead = byte(0);
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+  if (lead < 0xc2 || lead > 0xf4) return 0;
+  const size_t length = lead < 0xe0 ? 2 : (lead < 0xf0 ? 3 : 4);
+  if (text.size() < length) return 0;
+  unsigned code = lead & (0x7fU >> length);
+  for (size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xc0) != 0x80) return 0;
+    code = (code << 6) | (byte(i) & 0x3fU);
+  }
+  // Below these lie the C1 controls and the overlong spellings.
+  constexpr unsigned kLowest[] = {0xa0, 0x800, 0x10000};
+  const bool surrogate = code >= 0xd800 && code < 0xe000;
+  return code >= kLowest[length - 2] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      const size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string ToLower(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::vector<std::string> SplitList(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (size_t start = 0; start <= text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    const std::string_view part = Trim(text.substr(start, end - start));
+    if (!part.empty()) parts.emplace_back(part);
+    start = end + 1;
+  }
+  return parts;
+}
+
+bool MatchesWildcard(std::string_view pattern, std::string_view text) {
+  size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == text;
+  if (!text.starts_with(pattern.substr(0, star))) return false;
+  text.remove_prefix(star);
+  pattern.remove_prefix(star + 1);
+  // Between two stars, the earliest match leaves the most room for the rest.
+  for (star = pattern.find('*'); star != std::string_view::npos; star = pattern.find('*')) {
+    const size_t found = text.find(pattern.substr(0, star));
+    if (found == std::string_view::npos) return false;
+    text.remove_prefix(found + star);
+    pattern.remove_prefix(star + 1);
+  }
+  return text.ends_with(pattern);
+}
+
+std::string Printable(std::string_view text) {
+  std::string printable;
+  while (!text.empty()) {
+    const size_t length = PrintableLength(text);
+    if (length > 0) {
+      printable += text.substr(0, length);
+    } else if (text.front() == '\n') {
+      printable += "\\n";
+    } else {
+      printable += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return printable;
+}
+
+std::string Quoted(std::string_view text) { return '"' + Printable(text) + '"'; }
+
+std::string QuotedList(const std::vector<std::string>& names) {
+  constexpr size_t kShown = 12;
+  if (names.empty()) return "none";
+  std::string list;
+  for (size_t i = 0; i < std::min(names.size(), kShown); ++i) {
+    if (i > 0) list += ", ";
+    list += Quoted(names[i]);
+  }
+  if (names.size() > kShown) list += fmt::format(" and {} more", names.size() - kShown);
+  return list;
+}
+
+std::string DidYouMean(std::string_view wrong, const std::vector<std::string>& candidates) {
+  constexpr size_t kLongest = 256;
+  if (wrong.size() > kLongest) return {};
+  const std::string lower = ToLower(wrong);
+  size_t best_distance = std::min<size_t>(wrong.size() / 3, 3) + 1;
+  std::string hint;
+  for (const std::string& candidate : candidates) {
+    if (candidate.size() > kLongest) continue;
+    const size_t distance = EditDistance(lower, ToLower(candidate));
+    if (distance < best_distance) {
+      best_distance = distance;
+      hint = fmt::format(" Did you mean {}?", Quoted(candidate));
+    }
+  }
+  return hint;
+}
+
+}  // namespace weir

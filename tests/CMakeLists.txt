@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# weir_add_test(name SOURCES patterns... [LIBRARIES targets...])
+function(weir_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 TEST "" "" "SOURCES;LIBRARIES")
+  file(GLOB sources CONFIGURE_DEPENDS ${TEST_SOURCES})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE weir_settings GTest::gtest ${TEST_LIBRARIES})
+  # Tests spend their time in the library, and compile twice as fast unoptimised.
+  target_compile_options(${name} PRIVATE -O0 -U_FORTIFY_SOURCE)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
+
+weir_add_test(weir_tests
+  SOURCES platform/*.cc framework/*.cc framework/*/*.cc executor/*.cc support/*.cc
+  LIBRARIES weir::weir fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
