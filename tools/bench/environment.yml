@@ -1,0 +1,19 @@
+# The peers that `./dev bench` measures, and what exports its models.
+name: weir-bench
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - numpy=2
+  - pytorch-cpu
+  - torchvision
+  - timm
+  - transformers=5
+  - huggingface_hub
+  - onnx
+  - onnxscript
+  - pip
+  - pip:
+      # Its makers' own build, which is the one that users would compare with.
+      - onnxruntime
