@@ -1,0 +1,3 @@
+weir_add_part(weir_executor
+  SOURCES *.cc plan/*.cc profiler/*.cc
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)

@@ -24,7 +24,7 @@ template <typename T>
 Tensor TensorOf(DType dtype, const Shape& shape, const std::vector<T>& values) {
   return VisitDType(dtype, [&]<typename To>() {
     std::vector<To> converted(values.size());
-    std::ranges::transform(values, converted.begin(), ConvertElement<To, T>);
+    std::transform(values.begin(), values.end(), converted.begin(), ConvertElement<To, T>);
     return Tensor::FromValues(shape, converted);
   });
 }

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace weir {
+
+// Hands out names that are not in use, the same ones for the same sequence of calls.
+class UniqueNames {
+ public:
+  // The names of `outer`, which must outlive this, are taken too.
+  explicit UniqueNames(const UniqueNames* outer = nullptr) : outer_(outer) {}
+
+  bool Contains(const std::string& name) const {
+    return taken_.contains(name) || (outer_ != nullptr && outer_->Contains(name));
+  }
+  void Reserve(const std::string& name) { taken_.insert(name); }
+
+  // `stem` if it is free, else `stem_1`, `stem_2` and so on.
+  std::string Take(const std::string& stem) {
+    std::string name = stem;
+    while (Contains(name)) name = stem + "_" + std::to_string(++last_suffix_[stem]);
+    Reserve(name);
+    return name;
+  }
+
+ private:
+  const UniqueNames* outer_;
+  std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, int64_t> last_suffix_;
+};
+
+}  // namespace weir

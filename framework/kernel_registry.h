@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "framework/problem.h"
+#include "platform/runtime/kernel.h"
+
+namespace weir {
+
+// The library that has a kernel or a decomposition for every op, and the one that flags switch to.
+inline constexpr char kCpuLibrary[] = "cpu";
+inline constexpr char kOneDnnLibrary[] = "onednn";
+
+// A kernel factory's answer: a kernel and how it wants its operands, or the reason for none.
+struct KernelChoice {
+  std::unique_ptr<Kernel> kernel;
+  // The kernel's name, or the reason.
+  std::string text;
+  // Row-major where the list is shorter than the inputs.
+  std::vector<Layout> input_layouts;
+  Layout output_layout;
+  // Inputs whose memory the first output may take over, if nothing else reads them.
+  std::vector<size_t> in_place_inputs;
+};
+
+template <typename KernelClass>
+KernelChoice Accept(const typename KernelClass::Params& params) {
+  return {.kernel = std::make_unique<KernelClass>(params), .text = KernelClass::kName};
+}
+
+inline KernelChoice Decline(std::string reason) { return {.text = std::move(reason)}; }
+
+// No factory is asked about a problem whose outputs are all empty.
+using KernelFactory = std::function<KernelChoice(const Problem&)>;
+
+// A set of kernels that overrides and reports refer to by name.
+struct KernelLibrary {
+  std::string name;
+  std::string version;
+  // For each op type, the factories in the order in which they are tried.
+  std::map<std::string, std::vector<KernelFactory>, std::less<>> factories;
+  // Where nobody has said which library to use: why this one should go ahead of `cpu` for the
+  // problem, or nothing if it should not.
+  std::function<std::optional<std::string>(const Problem&)> claim;
+
+  void Add(const std::string& op_type, KernelFactory factory) {
+    factories[op_type].push_back(std::move(factory));
+  }
+};
+
+class KernelRegistry {
+ public:
+  void Add(KernelLibrary library) { libraries_.push_back(std::move(library)); }
+  const std::vector<KernelLibrary>& libraries() const { return libraries_; }
+
+  const KernelLibrary* Find(std::string_view name) const {
+    const auto found = std::ranges::find(libraries_, name, &KernelLibrary::name);
+    return found == libraries_.end() ? nullptr : &*found;
+  }
+
+ private:
+  std::vector<KernelLibrary> libraries_;
+};
+
+}  // namespace weir

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "framework/ir/op_def.h"
+#include "framework/kernel_registry.h"
+
+namespace weir {
+
+// Filled on first use by explicit calls, since a linker may drop static registrar objects.
+const OpRegistry& BuiltinOps();
+const KernelRegistry& BuiltinKernels();
+
+}  // namespace weir

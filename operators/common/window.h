@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace weir {
+
+// How the window of a convolution or a pooling moves along one axis.
+struct WindowAxis {
+  int64_t input = 1;
+  int64_t output = 1;
+  int64_t kernel = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_begin = 0;
+  // As declared. With ceil_mode, the last window may reach beyond it.
+  int64_t pad_end = 0;
+
+  // The input position of one tap of one window; outside [0, input) in the padding.
+  int64_t Position(int64_t window, int64_t tap) const {
+    return window * stride - pad_begin + tap * dilation;
+  }
+  bool Contains(int64_t position) const { return position >= 0 && position < input; }
+};
+
+// Depth, height and width. With fewer spatial axes, the first ones have size 1.
+struct Window {
+  static constexpr int kAxes = 3;
+  std::array<WindowAxis, kAxes> axes;
+
+  int64_t input_size() const { return axes[0].input * axes[1].input * axes[2].input; }
+  int64_t output_size() const { return axes[0].output * axes[1].output * axes[2].output; }
+  int64_t taps() const { return axes[0].kernel * axes[1].kernel * axes[2].kernel; }
+
+  // Calls `visit(tap, pixel)` for each tap of the window of one output pixel, in row-major order.
+  // The input pixel is -1 in the padding.
+  template <typename Visitor>
+  void ForEachTap(int64_t output_pixel, const Visitor& visit) const {
+    const auto& [depth, height, width] = axes;
+    const int64_t row = output_pixel / width.output;
+    const int64_t out_w = output_pixel - row * width.output;
+    const int64_t out_d = row / height.output;
+    const int64_t out_h = row - out_d * height.output;
+    int64_t tap = 0;
+    for (int64_t kd = 0; kd < depth.kernel; ++kd) {
+      const int64_t d = depth.Position(out_d, kd);
+      for (int64_t kh = 0; kh < height.kernel; ++kh) {
+        const int64_t h = height.Position(out_h, kh);
+        const bool row_inside = depth.Contains(d) && height.Contains(h);
+        for (int64_t kw = 0; kw < width.kernel; ++kw) {
+          const int64_t w = width.Position(out_w, kw);
+          const bool inside = row_inside && width.Contains(w);
+          visit(tap++, inside ? (d * height.input + h) * width.input + w : -1);
+        }
+      }
+    }
+  }
+};
+
+struct ConvGeometry {
+  int64_t batch = 1;
+  int64_t input_channels = 1;
+  int64_t output_channels = 1;
+  int64_t groups = 1;
+  Window window;
+
+  int64_t group_inputs() const { return input_channels / groups; }
+  int64_t group_outputs() const { return output_channels / groups; }
+  bool is_depthwise() const { return groups > 1 && group_inputs() == 1 && group_outputs() == 1; }
+};
+
+enum class PoolKind : uint8_t { kMax, kAverage, kAverageWithPadding };
+
+struct PoolGeometry {
+  PoolKind kind = PoolKind::kMax;
+  int64_t batch = 1;
+  int64_t channels = 1;
+  Window window;
+};
+
+}  // namespace weir

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "framework/ir/op_def.h"
+
+namespace weir {
+
+void AddControlOps(OpRegistry& ops);
+void AddElementwiseOps(OpRegistry& ops);
+void AddIndexingOps(OpRegistry& ops);
+void AddMatrixOps(OpRegistry& ops);
+void AddMovementOps(OpRegistry& ops);
+void AddNormalizationOps(OpRegistry& ops);
+void AddReductionOps(OpRegistry& ops);
+void AddSourceOps(OpRegistry& ops);
+void AddViewOps(OpRegistry& ops);
+void AddWindowOps(OpRegistry& ops);
+
+}  // namespace weir

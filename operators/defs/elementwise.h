@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "framework/ir/op_def.h"
+#include "operators/common/elementwise_functions.h"
+
+namespace weir {
+
+// A chain of elementwise ops as one op.
+inline constexpr char kFusedElementwiseOp[] = "fused_elementwise";
+
+// The function that an op from the list of elementwise functions, or `cast`, computes.
+FunctionCall FunctionCallOf(const OpView& view);
+// The attributes of the op that computes `call`, which is not a cast.
+Attributes AttributesOf(const FunctionCall& call);
+// Whether `conv` and `linear` can apply the function to their result.
+bool IsActivation(Function function);
+
+// One link of a chain. Operands number the chain's inputs first and then its links.
+struct ChainLink {
+  FunctionCall call;
+  std::array<int, 3> operands{};
+  DType result = DType::kF32;
+};
+
+Attributes EncodeChain(const std::vector<ChainLink>& links);
+std::vector<ChainLink> DecodeChain(const OpView& view);
+
+}  // namespace weir

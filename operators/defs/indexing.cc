@@ -1,0 +1,82 @@
+// Ops that read the elements which another tensor points at.
+
+#include "framework/ir/infer.h"
+#include "operators/defs/defs.h"
+#include "platform/fail.h"
+
+namespace weir {
+namespace {
+
+// The elements that `gather` takes from a list of sizes, such as a shape.
+std::optional<Dims> GatheredElements(const InferContext& c) {
+  if (c.rank(0) != 1) return std::nullopt;
+  const std::optional<Dims> table = c.elements(0);
+  const std::optional<std::vector<int64_t>> indices = c.numbers(1);
+  if (!table || !indices) return std::nullopt;
+  Dims taken;
+  for (const int64_t index : *indices) {
+    if (index < -std::ssize(*table) || index >= std::ssize(*table)) return std::nullopt;
+    taken.push_back((*table)[NormalizeAxis(index, table->size())]);
+  }
+  return taken;
+}
+
+void InferGather(InferContext& c) {
+  c.RequireIndices(1);
+  Dims dims = c.dims(0);
+  const auto axis = static_cast<ptrdiff_t>(NormalizeAxis(c.integer("axis"), dims.size()));
+  dims.insert(dims.erase(dims.begin() + axis), c.dims(1).begin(), c.dims(1).end());
+  c.SetOutput(c.dtype(0), dims);
+  c.SetOutputElements(GatheredElements(c));
+}
+
+void InferGatherElements(InferContext& c) {
+  c.RequireIndices(1);
+  c.RequireRank(1, c.rank(0), c.rank(0));
+  const size_t gathered = NormalizeAxis(c.integer("axis"), c.rank(0));
+  for (size_t axis = 0; axis < c.rank(0); ++axis) {
+    const Dim& size = c.dims(0)[axis];
+    if (axis != gathered && size.is_number() && c.dims(1)[axis].value() > size.value()) {
+      Fail("the indices are longer than the table on axis {}. Shorten them.", axis);
+    }
+  }
+  c.SetOutput(c.dtype(0), c.dims(1));
+}
+
+void InferGatherNd(InferContext& c) {
+  c.RequireIndices(1);
+  const Dims& table = c.dims(0);
+  const Dims& indices = c.dims(1);
+  const int64_t batch_axes = c.integer("batch_dims");
+  if (batch_axes < 0 || batch_axes >= std::min(std::ssize(table), std::ssize(indices))) {
+    Fail("batch_dims is {}. Use a number from 0 that is below both ranks.", batch_axes);
+  }
+  if (!indices.back().is_number()) return c.SetOutputOfUnknownRank(c.dtype(0));
+  const int64_t depth = indices.back().value();
+  if (depth < 1 || depth > std::ssize(table) - batch_axes) {
+    Fail("each index has {} coordinates. Give it 1 to {}.", depth, std::ssize(table) - batch_axes);
+  }
+  for (int64_t axis = 0; axis < batch_axes; ++axis) {
+    RequireEqual(table[axis], indices[axis], "the batch dimensions");
+  }
+  Dims dims(indices.begin(), indices.end() - 1);
+  dims.insert(dims.end(), table.begin() + batch_axes + depth, table.end());
+  c.SetOutput(c.dtype(0), dims);
+}
+
+}  // namespace
+
+void AddIndexingOps(OpRegistry& ops) {
+  const std::vector<InputDef> inputs = {{.name = "table", .weight = true}, {"indices"}};
+  ops.Add({.name = "gather", .inputs = inputs, .attributes = {{"axis", 0}}, .infer = InferGather});
+  ops.Add({.name = "gather_elements",
+           .inputs = inputs,
+           .attributes = {{"axis", 0}},
+           .infer = InferGatherElements});
+  ops.Add({.name = "gather_nd",
+           .inputs = inputs,
+           .attributes = {{"batch_dims", 0}},
+           .infer = InferGatherNd});
+}
+
+}  // namespace weir

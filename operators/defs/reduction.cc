@@ -1,0 +1,81 @@
+#include "operators/defs/reduction.h"
+
+#include "framework/ir/infer.h"
+#include "framework/tensor_values.h"
+#include "operators/defs/defs.h"
+#include "platform/fail.h"
+
+namespace weir {
+namespace {
+
+std::vector<bool> MarkReduced(const OpView& view, const std::vector<int64_t>& axes, size_t rank) {
+  if (axes.empty()) return std::vector<bool>(rank, !view.flag("noop_with_empty_axes"));
+  return MarkAxes(axes, rank);
+}
+
+Dims ReducedDims(const InferContext& c, const std::vector<bool>& reduced) {
+  Dims dims;
+  for (size_t axis = 0; axis < reduced.size(); ++axis) {
+    if (!reduced[axis] || c.flag("keepdims")) dims.push_back(reduced[axis] ? 1 : c.dims(0)[axis]);
+  }
+  return dims;
+}
+
+int64_t OnePerInputElement(const Problem& p) { return p.inputs[0].size(); }
+
+OpDef ReduceOp(std::string name, bool takes_bool) {
+  return {
+      .name = std::move(name),
+      .inputs = {{"x"}, {.name = "axes", .optional = true, .decides_shape = true}},
+      .attributes = {{"keepdims", true}, {"noop_with_empty_axes", false}},
+      .infer =
+          [takes_bool](InferContext& c) {
+            if (c.dtype(0) == DType::kBool && !takes_bool) {
+              Fail("it needs numbers, not bool. Cast them first.");
+            }
+            if (c.has_input(1)) c.RequireIndices(1, 1);
+            const auto axes = c.has_input(1) ? c.numbers(1) : std::vector<int64_t>{};
+            if (axes) {
+              c.SetOutput(c.dtype(0), ReducedDims(c, MarkReduced(c, *axes, c.rank(0))));
+            } else if (c.flag("keepdims")) {
+              c.SetOutput(c.dtype(0), Dims(c.rank(0)));
+            } else {
+              c.SetOutputOfUnknownRank(c.dtype(0));
+            }
+          },
+      .flops = OnePerInputElement,
+  };
+}
+
+OpDef ArgExtremeOp(std::string name) {
+  return {
+      .name = std::move(name),
+      .inputs = {{"x"}},
+      .attributes = {{"axis", 0}, {"keepdims", true}, {"select_last_index", false}},
+      .infer =
+          [](InferContext& c) {
+            if (c.dims(0)[NormalizeAxis(c.integer("axis"), c.rank(0))] == 0) {
+              Fail("the axis is empty, so no element is the extreme. Give it at least one.");
+            }
+            c.SetOutput(DType::kI64, ReducedDims(c, MarkAxes({c.integer("axis")}, c.rank(0))));
+          },
+      .flops = OnePerInputElement,
+  };
+}
+
+}  // namespace
+
+std::vector<bool> ReducedAxes(const Problem& problem) {
+  std::vector<int64_t> axes;
+  if (problem.has_input(1)) axes = ValuesAs<int64_t>(problem.inputs[1].constant);
+  return MarkReduced(problem, axes, problem.shape(0).rank());
+}
+
+void AddReductionOps(OpRegistry& ops) {
+  for (const char* name : {"reduce_sum", "reduce_mean", "reduce_prod"})
+    ops.Add(ReduceOp(name, false));
+  for (const char* name : {"reduce_max", "reduce_min"}) ops.Add(ReduceOp(name, true));
+  for (const char* name : {"arg_max", "arg_min"}) ops.Add(ArgExtremeOp(name));
+}
+
+}  // namespace weir
