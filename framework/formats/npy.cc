@@ -1,0 +1,142 @@
+#include "framework/formats/npy.h"
+
+#include <algorithm>
+#include <array>
+
+#include "framework/formats/bytes.h"
+#include "framework/formats/npy_header.h"
+#include "framework/formats/zip.h"
+#include "platform/atomic_file.h"
+#include "platform/fail.h"
+#include "platform/runtime/visit_dtype.h"
+#include "platform/strings.h"
+
+namespace weir {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+// The magic is followed by two bytes of version, and they by the length of the header.
+constexpr size_t kLengthOffset = kMagic.size() + 2;
+
+void RequireMagic(const ByteSource& source) {
+  const std::string head = source.Head(kMagic.size());
+  if (kMagic.starts_with(head)) return;
+  if (head.starts_with("PK")) {
+    Fail("{} is a zip archive, not a .npy file. If numpy.savez wrote it, name it .npz.",
+         source.label());
+  }
+  Fail("{} is not a .npy file. Write the array with numpy.save.", source.label());
+}
+
+void SwapBytes(Tensor& tensor) {
+  auto* bytes = static_cast<char*>(tensor.mutable_data());
+  const size_t width = SizeOf(tensor.dtype());
+  for (size_t i = 0; i < tensor.bytes(); i += width) std::reverse(bytes + i, bytes + i + width);
+}
+
+// `stored` has the right shape, but its first axis varies fastest.
+Tensor ToRowMajor(const Tensor& stored) {
+  const Shape& shape = stored.shape();
+  std::array<int64_t, Shape::kMaxRank> strides{};
+  for (size_t axis = 0; axis < shape.rank(); ++axis) {
+    strides[axis] = axis == 0 ? 1 : strides[axis - 1] * shape[axis - 1];
+  }
+  Tensor result = Tensor::Uninitialized(stored.dtype(), shape);
+  VisitElementSize(SizeOf(stored.dtype()), [&]<typename T>() {
+    const T* from = static_cast<const T*>(stored.data());
+    T* to = static_cast<T*>(result.mutable_data());
+    std::array<int64_t, Shape::kMaxRank> index{};
+    int64_t offset = 0;
+    for (int64_t i = 0; i < stored.size(); ++i) {
+      to[i] = from[offset];
+      for (size_t axis = shape.rank(); axis-- > 0;) {
+        offset += strides[axis];
+        if (++index[axis] < shape[axis]) break;
+        offset -= strides[axis] * shape[axis];
+        index[axis] = 0;
+      }
+    }
+  });
+  return result;
+}
+
+Tensor ReadArray(const ByteSource& source) {
+  RequireMagic(source);
+  const int version = LittleEndianAt<uint8_t>(source.Read(kMagic.size(), 2), 0);
+  if (version < 1 || version > 3) {
+    Fail("{} has .npy version {}, but Weir reads 1 to 3. Save it again with numpy.save.",
+         source.label(), version);
+  }
+  const size_t length_bytes = version == 1 ? 2 : 4;
+  uint32_t length = 0;
+  source.Read(kLengthOffset, length_bytes, &length);
+  const std::string text = source.Read(kLengthOffset + length_bytes, length);
+  NpyHeader header;
+  try {
+    header = ParseNpyHeader(text);
+  } catch (const Error& error) {
+    Fail("{}: {}", source.label(), error.what());
+  }
+
+  const size_t offset = kLengthOffset + length_bytes + length;
+  // Checked before allocating, since the header may claim any size.
+  source.Require(offset, static_cast<size_t>(header.shape.element_count()) * SizeOf(header.dtype));
+  Tensor tensor = Tensor::Uninitialized(header.dtype, header.shape);
+  source.Read(offset, tensor.bytes(), tensor.mutable_data());
+  NormalizeBools(tensor.dtype(), tensor.mutable_data(), tensor.bytes());
+  if (header.big_endian) SwapBytes(tensor);
+  return header.fortran_order ? ToRowMajor(tensor) : tensor;
+}
+
+Tensor WidenToF32(const Tensor& tensor) {
+  Tensor wide = Tensor::Uninitialized(DType::kF32, tensor.shape());
+  std::ranges::transform(tensor.values<BFloat16>(), wide.mutable_values<float>().begin(),
+                         [](BFloat16 value) { return static_cast<float>(value); });
+  return wide;
+}
+
+}  // namespace
+
+Tensor ReadNpy(const std::filesystem::path& path) { return ReadArray(ByteSource(path)); }
+
+void WriteNpy(const std::filesystem::path& path, const Tensor& tensor) {
+  if (!tensor.defined()) {
+    Fail("cannot write an absent tensor to {}. Give a tensor with a value.", Quoted(path.string()));
+  }
+  const Tensor stored = tensor.dtype() == DType::kBF16 ? WidenToF32(tensor) : tensor;
+  std::string header = FormatNpyHeader(stored.dtype(), stored.shape());
+  // The format wants the header to end in a newline, and the elements to be aligned.
+  constexpr size_t kAlignment = 64;
+  const size_t used = kLengthOffset + sizeof(uint16_t) + header.size();
+  header.append(kAlignment - 1 - used % kAlignment, ' ').push_back('\n');
+
+  AtomicFile file(path);
+  file.Write(std::string(kMagic) + '\1' + '\0' +
+             LittleEndianBytes(static_cast<uint16_t>(header.size())) + header);
+  file.Write(BytesOf(stored));
+  file.Commit();
+}
+
+std::map<std::string, Tensor> ReadNpz(const std::filesystem::path& path) {
+  constexpr std::string_view kSuffix = ".npy";
+  const ByteSource archive(path);
+  if (archive.Head(kMagic.size()) == kMagic) {
+    Fail("{} holds a single array, not an archive. Name it .npy.", archive.label());
+  }
+  const std::vector<ZipEntry> entries = ListZip(archive);
+  std::map<std::string, Tensor> arrays;
+  for (const ZipEntry& entry : entries) {
+    // An archive that was packed again by hand may hold notes, and macOS's shadow of each file.
+    if (!entry.name.ends_with(kSuffix) || entry.name.starts_with("__MACOSX/")) continue;
+    const std::string bytes = ExtractZipEntry(archive, entry);
+    const std::string name = entry.name.substr(0, entry.name.size() - kSuffix.size());
+    arrays[name] = ReadArray({bytes, fmt::format("array {} of {}", Quoted(name), archive.label())});
+  }
+  if (arrays.empty() && !entries.empty()) {
+    Fail("{} is a zip archive without .npy files. Write the arrays with numpy.savez.",
+         archive.label());
+  }
+  return arrays;
+}
+
+}  // namespace weir
