@@ -53,19 +53,28 @@ find_conda_tool() {
   [[ -x $conda_tool ]] || offer_micromamba "$conda_tool"
 }
 
+# list_packages FILE INDENT
+# Prints the dependencies that are indented by INDENT spaces: 2 for conda's, 6 for pip's.
+list_packages() {
+  tr -d '\r' <"$1" | sed -nE "/^dependencies:/,\$ s/^ {$2}- ([^#]*[^ #:])( +#.*)? *\$/\1/p"
+}
+
 # create_environment PREFIX FILE
 create_environment() {
   find_conda_tool
-  local options=(env create --prefix "$1" --file "$2")
-  # micromamba and mamba 2 print a bare version. conda and mamba 1 lack these options, and keep
-  # to the file's channels because it lists `nodefaults`.
-  if [[ $("$conda_tool" --version) == [0-9]* ]]; then
-    options+=(--yes --override-channels --channel conda-forge)
-  fi
+  # Given the file itself, some tools add the user's own channels. Given its packages, all agree.
+  local conda_packages pip_packages
+  mapfile -t conda_packages < <(list_packages "$2" 2)
+  mapfile -t pip_packages < <(list_packages "$2" 6)
   say "creating $1 from ${2#"${root:?}"/} (needed once)"
   rm -rf "$1"
-  CONDA_ALWAYS_YES=true "$conda_tool" "${options[@]}" >&2 ||
+  "$conda_tool" create --yes --prefix "$1" --override-channels --channel conda-forge \
+    "${conda_packages[@]}" >&2 ||
     fail "$conda_tool could not create the environment. Fix what it reports and run this again."
+  if ((${#pip_packages[@]})); then
+    "$1/bin/python" -I -m pip install --quiet --root-user-action=ignore "${pip_packages[@]}" >&2 ||
+      fail "pip could not complete the environment. Fix what it reports and run this again."
+  fi
 }
 
 # ensure_environment NAME FILE
@@ -73,6 +82,9 @@ create_environment() {
 ensure_environment() {
   [[ $(uname -sm) == "Linux x86_64" ]] ||
     fail "the environments are for Linux on x86-64. Use plain CMake, as docs/building.md describes."
+  [[ $WEIR_CACHE_DIR != *[[:space:]]* ]] ||
+    fail "conda's compiler cannot run from \"$WEIR_CACHE_DIR\"." \
+      "Set WEIR_CACHE_DIR to a path with no space in it."
   environment=$WEIR_CACHE_DIR/envs/$1-$(digest <"$2")
   # An environment cannot be moved into place, so a mark tells a finished one from a partial one.
   local mark=$environment/.weir-complete
