@@ -11,9 +11,10 @@ dependencies:
   - timm
   - transformers=5
   - huggingface_hub
-  - onnx
-  - onnxscript
   - pip
   - pip:
       # Its makers' own build, which is the one that users would compare with.
       - onnxruntime
+      # conda-forge pairs PyTorch 2.10 with onnxscript 0.5, and their ResNet exports are wrong.
+      - onnxscript>=0.7
+      - onnx

@@ -1,0 +1,121 @@
+"""Checks Weir's outputs against ONNX Runtime's, then times Weir and its peers in turns."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from tools.bench import accuracy, cases, timing
+from tools.bench.engine import EngineError, peer_engine, weir_engines
+from tools.bench.peer_worker import PEERS
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help=f"{', '.join(cases.WORKLOADS)} (default: all)")
+    add("--threads", type=positive, action="append", help="repeatable (default: 1 and all)")
+    add("--rounds", type=positive, default=5, help="processes per engine (default: 5)")
+    add("--runs", type=positive, help="timed runs per process (default: by workload)")
+    add("--peer", choices=PEERS, action="append", help="repeatable (default: all)")
+    add("--all-flags", action="store_true", help="also time FLAGS_use_mkldnn=1 and 0")
+    add(
+        "--coverage",
+        action="store_true",
+        help="time nothing, and check PyTorch's exports instead; NAME is part of a case's name",
+    )
+    add("--weir", type=Path, required=True, help=argparse.SUPPRESS)
+    args = parser.parse_intermixed_args()
+
+    known = [case.name for case in cases.COVERAGE] if args.coverage else list(cases.WORKLOADS)
+    for name in args.names:
+        if not any(name in other if args.coverage else name == other for other in known):
+            parser.error(f"{name!r} is none of {', '.join(known)}")
+    args.threads = args.threads or ([CORES] if args.coverage else sorted({1, CORES}))
+    args.peer = args.peer or list(PEERS)
+    return args
+
+
+def print_setting(args: argparse.Namespace) -> None:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{model[1] if model else 'Unknown CPU'}, {CORES} logical cores")
+    devices = subprocess.run([args.weir, "devices"], capture_output=True, text=True, check=False)
+    print(devices.stdout.rstrip())
+    packages = dict.fromkeys([accuracy.REFERENCE, *args.peer, "torch", "transformers"])
+    print(", ".join(f"{package} {metadata.version(package)}" for package in packages))
+    print(f"models: {cases.cache_folder()}\n", flush=True)
+
+
+def check_coverage(args: argparse.Namespace) -> list[bool]:
+    results = []
+    for case in cases.COVERAGE:
+        if args.names and not any(name in case.name for name in args.names):
+            continue
+        for threads in args.threads:
+            jobs = cases.jobs_of(case, threads, True) + cases.jobs_of(case, threads, False)
+            label = f"{case.name}, --threads {threads}"
+            results.append(accuracy.check(label, jobs, weir_engines(args.weir)))
+    return results
+
+
+def run_workload(workload: cases.Workload, threads: int, args: argparse.Namespace) -> bool:
+    """Times a workload if Weir's answers are right, and says whether they were."""
+    (job,) = cases.jobs_of(workload.case, threads, workload.optimize)
+    weirs = weir_engines(args.weir)
+    if not accuracy.check(f"{workload.case.name}, --threads {threads}", [job], weirs):
+        return False
+
+    timed = weirs if args.all_flags else weirs[:1]
+    if workload.op_count:
+        steps = len(weirs[0].report("explain", job)["steps"])
+        if steps != workload.op_count:
+            print(f"  FAILED: the plan has {steps} steps instead of {workload.op_count}")
+            return False
+
+    peers = [peer_engine(name) for name in args.peer]
+    reports = timing.measure(job, timed + peers, args.rounds, args.runs or workload.runs)
+    timing.print_table(reports, workload.op_count)
+    for weir in timed:
+        for peer in peers:
+            timing.print_ratio(reports, weir.name, peer.name)
+    print()
+    return True
+
+
+def main() -> int:
+    args = parse_arguments()
+    print_setting(args)
+    if args.coverage:
+        results = check_coverage(args)
+    else:
+        workloads = [cases.WORKLOADS[name] for name in args.names or cases.WORKLOADS]
+        # Everything is exported first, so that no export runs between two timings.
+        for workload in workloads:
+            cases.prepare(workload.case)
+        results = [
+            run_workload(workload, threads, args)
+            for workload in workloads
+            for threads in args.threads
+        ]
+    print(f"{results.count(True)} passed, {results.count(False)} failed")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (EngineError, OSError) as error:
+        sys.exit(f"bench: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

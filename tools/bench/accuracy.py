@@ -1,0 +1,48 @@
+"""Checks Weir's outputs against the reference's."""
+
+import numpy as np
+
+from tools.bench.cases import Job
+from tools.bench.engine import Engine, EngineError, peer_engine
+from tools.bench.peer_worker import Array
+
+REFERENCE = "onnxruntime"
+# As a share of an output's largest magnitude.
+TOLERANCE = 1e-4
+
+
+def largest_error(actual: list[Array], expected: list[Array]) -> float:
+    """Returns the worst relative error of any output. Raises if one is out of tolerance."""
+    if len(actual) != len(expected):
+        raise EngineError(f"{len(actual)} outputs instead of {len(expected)}")
+    errors = []
+    for index, (got, want) in enumerate(zip(actual, expected, strict=True)):
+        if (got.dtype, got.shape) != (want.dtype, want.shape):
+            raise EngineError(
+                f"output {index} is {got.dtype}{got.shape} instead of {want.dtype}{want.shape}"
+            )
+        error = float(np.abs(got.astype(np.float64) - want).max() / np.abs(want).max())
+        # Written so that a NaN fails.
+        if not error <= TOLERANCE:
+            raise EngineError(f"output {index} is off by {error:.1e} of its largest value")
+        errors.append(error)
+    return max(errors)
+
+
+def check(label: str, jobs: list[Job], engines: list[Engine]) -> bool:
+    """Runs each job on each engine, prints the result, and says whether all were right."""
+    errors = []
+    failures = []
+    for job in jobs:
+        expected = peer_engine(REFERENCE).outputs(job)
+        for engine in engines:
+            try:
+                errors.append(largest_error(engine.outputs(job), expected))
+            except EngineError as error:
+                setting = f"{job.inputs.name}, --opt-level {int(job.optimize)}"
+                failures.append(f"  {engine.name} ({setting}): {error}")
+    if failures:
+        print(f"{label}: FAILED", *failures, sep="\n", flush=True)
+    else:
+        print(f"{label}: within {max(errors):.1e} of {REFERENCE} in {len(errors)} runs", flush=True)
+    return not failures

@@ -1,0 +1,97 @@
+"""What is measured and checked, and where its files are cached."""
+
+import functools
+import hashlib
+import os
+import tempfile
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+CHAIN_LENGTH = 2000
+
+
+@dataclass(frozen=True)
+class Case:
+    """A network, and how it is exported."""
+
+    name: str
+    network: str
+    dynamo: bool = True
+    dynamic_axes: bool = False
+    keep_batch_norm: bool = False
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A case that is timed."""
+
+    case: Case
+    runs: int
+    # If set, the engines run these ops one by one, unoptimised, and times are given per op.
+    op_count: int | None = None
+
+    @property
+    def optimize(self) -> bool:
+        return self.op_count is None
+
+
+WORKLOADS = {
+    "resnet50": Workload(Case("resnet50", "resnet50"), runs=30),
+    "minilm": Workload(Case("minilm", "minilm"), runs=60),
+    "decoder": Workload(Case("decoder", "decoder"), runs=40),
+    "chain": Workload(Case("chain", "chain"), runs=2000, op_count=CHAIN_LENGTH),
+}
+
+COVERAGE = [
+    Case(f"{network}-{exporter}-{axes}", network, exporter == "dynamo", axes == "dynamic")
+    for network in ("resnet18", "mobilenet_v3", "small_bert", "small_llama", "small_decoder")
+    for exporter in ("dynamo", "torchscript")
+    for axes in ("static", "dynamic")
+] + [Case("resnet18-batch-norm", "resnet18", dynamo=False, keep_batch_norm=True)]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One way to run a model. `inputs` is a folder that holds NAME.npy for each input."""
+
+    model: Path
+    inputs: Path
+    threads: int
+    optimize: bool
+
+
+@functools.cache
+def cache_folder() -> Path:
+    """Returns a folder whose name changes with anything that could change a model."""
+    digest = hashlib.sha256(str(CHAIN_LENGTH).encode())
+    for source in ("export.py", "networks.py"):
+        digest.update(Path(__file__).with_name(source).read_bytes())
+    for package in ("onnx", "onnxscript", "timm", "torch", "torchvision", "transformers"):
+        digest.update(metadata.version(package).encode())
+    return Path(os.environ["WEIR_CACHE_DIR"]) / "models" / digest.hexdigest()[:12]
+
+
+def prepare(case: Case) -> Path:
+    """Returns the folder with the case's model.onnx and inputs_N/, making it on first use."""
+    folder = cache_folder() / case.name
+    if not folder.exists():
+        print(f"preparing {folder}", flush=True)
+        # PyTorch takes seconds to import, and a cached run does not need it.
+        from tools.bench import export
+
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            partial = Path(scratch) / case.name
+            partial.mkdir()
+            export.write(case, partial)
+            if not folder.exists():
+                partial.rename(folder)
+    return folder
+
+
+def jobs_of(case: Case, threads: int, optimize: bool) -> list[Job]:
+    """Returns a job for each of the case's sets of inputs."""
+    folder = prepare(case)
+    input_sets = sorted(folder.glob("inputs_*"))
+    return [Job(folder / "model.onnx", inputs, threads, optimize) for inputs in input_sets]

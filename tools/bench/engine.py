@@ -1,0 +1,76 @@
+"""Runs Weir or a peer in a fresh process."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tools.bench.cases import Job
+from tools.bench.peer_worker import Array
+
+
+class EngineError(Exception):
+    """An engine failed, or gave a wrong answer."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    # Takes the subcommands and options of `weir`.
+    program: list[str]
+    flags: dict[str, str] = field(default_factory=dict)
+
+    def outputs(self, job: Job) -> list[Array]:
+        with tempfile.TemporaryDirectory() as folder:
+            self._call("run", job, "--output-dir", folder)
+            count = len(list(Path(folder).glob("output_*.npy")))
+            return [np.load(Path(folder) / f"output_{index}.npy") for index in range(count)]
+
+    def report(self, command: str, job: Job, *options: str) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder) / "report.json"
+            self._call(command, job, *options, "--json", str(file))
+            return dict(json.loads(file.read_text()))
+
+    def _call(self, command: str, job: Job, *options: str) -> None:
+        arguments = [*self.program, command, str(job.model)]
+        for file in sorted(job.inputs.glob("*.npy")):
+            arguments += ["--input", f"{file.stem}={file}"]
+        arguments += ["--threads", str(job.threads), "--opt-level", str(int(job.optimize))]
+        # The caller's own flags would change what "unset" means.
+        inherited = {key: text for key, text in os.environ.items() if not key.startswith("FLAGS_")}
+        result = subprocess.run(
+            [*arguments, *options],
+            env=inherited | self.flags,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        if result.returncode != 0:
+            settings = [f"{key}={text}" for key, text in self.flags.items()]
+            raise EngineError(
+                f"{self.name} ended with status {result.returncode}: {result.stderr.strip()}\n"
+                f"    {shlex.join(settings + arguments)}"
+            )
+
+
+def weir_engines(program: Path) -> list[Engine]:
+    """Returns Weir with FLAGS_use_mkldnn unset, on and off."""
+    return [
+        Engine("weir", [str(program)]),
+        Engine("weir, oneDNN on", [str(program)], {"FLAGS_use_mkldnn": "1"}),
+        Engine("weir, oneDNN off", [str(program)], {"FLAGS_use_mkldnn": "0"}),
+    ]
+
+
+def peer_engine(name: str) -> Engine:
+    worker = Path(__file__).with_name("peer_worker.py")
+    return Engine(name, [sys.executable, "-I", str(worker), name])

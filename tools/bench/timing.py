@@ -1,0 +1,48 @@
+"""Times engines in turns, and prints how they compare."""
+
+from statistics import median
+
+from tools.bench.cases import Job
+from tools.bench.engine import Engine
+
+# An engine's reports, one for each round.
+Reports = list[dict[str, float]]
+
+
+def measure(job: Job, engines: list[Engine], rounds: int, runs: int) -> dict[str, Reports]:
+    reports: dict[str, Reports] = {engine.name: [] for engine in engines}
+    options = ["--runs", str(runs), "--warmup", str(max(3, runs // 10))]
+    for index in range(rounds):
+        # The order flips, so that a machine that is speeding up or slowing down favours nobody.
+        for engine in engines if index % 2 == 0 else reversed(engines):
+            reports[engine.name].append(engine.report("bench", job, *options))
+    return reports
+
+
+def print_table(reports: dict[str, Reports], op_count: int | None) -> None:
+    """Prints each engine's median over the rounds of each figure."""
+    unit, scale = ("ns/op", 1e6 / op_count) if op_count else ("ms", 1.0)
+    columns = [
+        (f"median {unit}", "median_ms", scale),
+        (f"min {unit}", "min_ms", scale),
+        (f"p99 {unit}", "p99_ms", scale),
+        ("load ms", "load_ms", 1.0),
+        ("first run ms", "first_run_ms", 1.0),
+        ("peak MiB", "peak_memory_bytes", 2.0**-20),
+    ]
+    print(" " * 20 + "".join(f"{title:>14}" for title, _, _ in columns))
+    for name, rounds in reports.items():
+        figures = [median(report[key] for report in rounds) * factor for _, key, factor in columns]
+        print(f"  {name:18}" + "".join(f"{figure:14.2f}" for figure in figures))
+
+
+def print_ratio(reports: dict[str, Reports], ours: str, peer: str) -> None:
+    """Prints ratios taken within each round, where both engines met the same conditions."""
+    pairs = list(zip(reports[ours], reports[peer], strict=True))
+    times = [a["median_ms"] / b["median_ms"] for a, b in pairs]
+    memory = median(a["peak_memory_bytes"] / b["peak_memory_bytes"] for a, b in pairs)
+    print(
+        f"  {ours} / {peer}: time {median(times):.3f} "
+        f"(from {min(times):.3f} to {max(times):.3f}), peak memory {memory:.2f}",
+        flush=True,
+    )
