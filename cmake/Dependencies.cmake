@@ -11,6 +11,8 @@ if(NOT Protobuf_FOUND)
   find_package(Protobuf REQUIRED)
 endif()
 find_package(ONNX REQUIRED)
+# Only the messages are needed, not the schemas. Older packages leave out the namespace.
+set(WEIR_ONNX_PROTO $<IF:$<TARGET_EXISTS:ONNX::onnx_proto>,ONNX::onnx_proto,onnx_proto>)
 
 # Only Highway's headers are used: Weir chooses the instruction set itself.
 find_path(WEIR_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)

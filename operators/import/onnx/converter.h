@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "framework/ir/unique_names.h"
+#include "operators/import/onnx/draft.h"
+#include "operators/import/onnx/graph.h"
+
+namespace weir::onnx_import {
+
+// Throws one Error that lists all that is unsupported, in every sub-graph.
+Model Convert(const ParsedModel& model);
+
+// Walks the graphs, gives variables and ops their names, and applies each node's rule.
+class Converter {
+ public:
+  explicit Converter(int64_t opset) : opset_(opset) {}
+
+  Model ConvertMainGraph(const Graph& graph);
+
+  // Writes a sub-graph of the current node into `block`, and returns its results. `arguments` are
+  // the variables that stand for its inputs.
+  std::vector<std::string> ConvertSubGraph(const Graph& graph, int block,
+                                           const std::vector<std::string>& arguments);
+
+  int64_t opset() const { return opset_; }
+  Draft& draft() { return draft_; }
+  UniqueNames& names() { return names_; }
+  int block() const { return frames_.back().block; }
+  bool has_refusals() const { return !refusals_.empty(); }
+  // Whether anything reads this value of the current graph.
+  bool IsRead(const std::string& name) const { return frames_.back().graph->read.contains(name); }
+
+ private:
+  struct Frame {
+    const Graph* graph;
+    int block;
+    // From the graph's names to the program's.
+    std::unordered_map<std::string, std::string> variables;
+  };
+  struct Refusal {
+    std::string example;
+    int count = 0;
+  };
+
+  void ReserveNodeNames(const Graph& graph);
+  std::vector<std::string> ConvertBody(const Graph& graph);
+  void ConvertNode(const Node& node);
+  void ApplyRule(const Node& node, const Op& origin);
+  std::string OpName(const Node& node);
+  std::string Define(const std::string& name);
+  std::string Resolve(const std::string& name) const;
+  void Refuse(const std::string& what, const std::string& example);
+  [[noreturn]] void FailWithRefusals() const;
+
+  int64_t opset_;
+  Draft draft_;
+  // Of variables and ops alike, so that one made-up name serves an op and its output.
+  UniqueNames names_;
+  std::unordered_set<std::string> kept_node_names_;
+  std::unordered_set<const Graph*> converted_graphs_;
+  std::vector<Frame> frames_;
+  std::map<std::string, Refusal> refusals_;
+};
+
+}  // namespace weir::onnx_import

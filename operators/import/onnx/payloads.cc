@@ -1,0 +1,102 @@
+#include "operators/import/onnx/payloads.h"
+
+#include <bit>
+#include <charconv>
+#include <filesystem>
+#include <span>
+
+#include "framework/storage.h"
+#include "platform/fail.h"
+#include "platform/strings.h"
+
+namespace weir::onnx_import {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "ONNX stores little-endian elements");
+
+constexpr size_t kLeastDeferredBytes = 64 << 10;
+
+size_t BytesOf(DType dtype, const Shape& shape) {
+  return static_cast<size_t>(shape.element_count()) * SizeOf(dtype);
+}
+
+Tensor ReadTensor(const Source& source, DType dtype, const Shape& shape, ByteRange range) {
+  if (range.size != BytesOf(dtype, shape)) {
+    Fail("it has {} bytes, but {}{} takes {}. Export the model again.", range.size, ToString(dtype),
+         ToString(shape), BytesOf(dtype, shape));
+  }
+  const auto produce = [source, dtype, range](void* destination) {
+    source.Read(range.offset, range.size, destination);
+    if (dtype != DType::kBool) return;
+    // A C++ bool may hold only 0 or 1.
+    for (uint8_t& byte : std::span(static_cast<uint8_t*>(destination), range.size)) {
+      byte = byte != 0 ? 1 : 0;
+    }
+  };
+  if (source.file() != nullptr && range.size >= kLeastDeferredBytes) {
+    return Storage::Deferred(dtype, shape, produce);
+  }
+  Tensor tensor = Tensor::Uninitialized(dtype, shape);
+  produce(tensor.mutable_data());
+  return tensor;
+}
+
+size_t ByteCount(const std::map<std::string, std::string>& entries, const std::string& key,
+                 size_t fallback) {
+  const auto entry = entries.find(key);
+  if (entry == entries.end()) return fallback;
+  const std::string& text = entry->second;
+  size_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    Fail("its external {} is {}, which is no count of bytes. Export the model again.", key,
+         Quoted(text));
+  }
+  return count;
+}
+
+}  // namespace
+
+Tensor Payloads::Embedded(DType dtype, const Shape& shape, ByteRange range) const {
+  return ReadTensor(model_, dtype, shape, range);
+}
+
+Tensor Payloads::External(DType dtype, const Shape& shape,
+                          const std::map<std::string, std::string>& entries) {
+  const auto location = entries.find("location");
+  if (location == entries.end() || location->second.empty()) {
+    Fail("its data is external, but no file is named. Export the model again.");
+  }
+  const Source& data = DataFile(location->second);
+  const ByteRange range = {ByteCount(entries, "offset", 0),
+                           ByteCount(entries, "length", BytesOf(dtype, shape))};
+  if (range.offset > data.size() || range.size > data.size() - range.offset) {
+    Fail("{} is truncated: it has {} bytes, but {} are needed at offset {}. Copy it again.",
+         Quoted(data.file()->path().string()), data.size(), range.size, range.offset);
+  }
+  return ReadTensor(data, dtype, shape, range);
+}
+
+const Source& Payloads::DataFile(const std::string& location) {
+  if (const auto open = data_files_.find(location); open != data_files_.end()) return open->second;
+  if (model_.file() == nullptr) {
+    Fail("its data is in the external file {}. Load the model from its path, not from memory.",
+         Quoted(location));
+  }
+  // Only the name is checked, and the model's path is not resolved: in Hugging Face's cache both
+  // files are links into another folder, where they have other names.
+  const std::filesystem::path name = std::filesystem::path(location).lexically_normal();
+  if (name.has_root_path() || *name.begin() == ".." || location.find('\0') != std::string::npos) {
+    Fail(
+        "its data file {} is outside the model's folder. Save the model again with the data "
+        "beside it.",
+        Quoted(location));
+  }
+  const std::filesystem::path path = model_.file()->path().parent_path() / name;
+  if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
+    Fail("its data file {} is missing. Copy it along with the model.", Quoted(path.string()));
+  }
+  return data_files_.emplace(location, Source(std::make_shared<InputFile>(path))).first->second;
+}
+
+}  // namespace weir::onnx_import

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "operators/import/onnx/outline.h"
+#include "operators/import/onnx/source.h"
+#include "weir/tensor.h"
+
+namespace weir::onnx_import {
+
+// Makes tensors of bytes that lie in the model or in data files beside it. Large ones in a file are
+// read only when they are needed.
+class Payloads {
+ public:
+  explicit Payloads(Source model) : model_(std::move(model)) {}
+
+  Tensor Embedded(DType dtype, const Shape& shape, ByteRange range) const;
+  // `entries` is the tensor's external_data: its location, and perhaps its offset and length.
+  Tensor External(DType dtype, const Shape& shape,
+                  const std::map<std::string, std::string>& entries);
+
+ private:
+  const Source& DataFile(const std::string& location);
+
+  Source model_;
+  std::map<std::string, Source> data_files_;
+};
+
+}  // namespace weir::onnx_import

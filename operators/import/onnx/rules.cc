@@ -1,0 +1,66 @@
+#include "operators/import/onnx/rules.h"
+
+#include <utility>
+
+#include "operators/builtins.h"
+
+namespace weir::onnx_import {
+
+const Rules& AllRules() {
+  static const Rules all = [] {
+    Rules rules;
+    for (const auto add : {AddControlRules, AddElementwiseRules, AddLayerRules,
+                           AddNormalizationRules, AddReductionRules, AddTensorRules}) {
+      add(rules);
+    }
+    return rules;
+  }();
+  return all;
+}
+
+Rule SameAs(std::string type, size_t required_inputs, size_t optional_inputs, Names attributes) {
+  return [type = std::move(type), required_inputs, optional_inputs,
+          attributes = std::move(attributes)](NodeContext& node) {
+    return node.Call(type, node.inputs(required_inputs, optional_inputs),
+                     CopyAttributes(node, type, attributes));
+  };
+}
+
+Attributes CopyAttributes(NodeContext& node, const std::string& type, const Names& names) {
+  Attributes attributes;
+  for (const std::string& name : names) {
+    const AttributeDef& def = *BuiltinOps().Get(type).FindAttribute(name);
+    if (!node.has(name) && !def.required) continue;
+    const Attribute::Value& kind = def.default_value.value();
+    if (std::holds_alternative<bool>(kind)) {
+      attributes[name] = node.integer(name) != 0;
+    } else if (std::holds_alternative<int64_t>(kind)) {
+      attributes[name] = node.integer(name);
+    } else if (std::holds_alternative<double>(kind)) {
+      attributes[name] = double{node.number(name)};
+    } else if (std::holds_alternative<Tensor>(kind)) {
+      attributes[name] = node.tensor(name);
+    } else {
+      attributes[name] = node.integers(name);
+    }
+  }
+  return attributes;
+}
+
+std::string AxesFrom(NodeContext& node, int64_t first) {
+  std::optional<int64_t> end = first < 0 ? 0 : node.rank(0);
+  if (end && first >= -int64_t{Shape::kMaxRank}) {
+    std::vector<int64_t> axes;
+    for (int64_t axis = first; axis < *end; ++axis) axes.push_back(axis);
+    return node.Ints(axes);
+  }
+  const std::string rank = node.Call("size", {node.Call("shape", {node.input(0)})});
+  return node.Call("range", {node.Constant(Tensor::Scalar(first)), rank,
+                             node.Constant(Tensor::Scalar(int64_t{1}))});
+}
+
+std::string CastTo(NodeContext& node, const std::string& value, DType dtype) {
+  return node.Call(kCastOp, {value}, {{"to", std::string(ToString(dtype))}});
+}
+
+}  // namespace weir::onnx_import

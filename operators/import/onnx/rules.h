@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "operators/import/onnx/node_context.h"
+
+namespace weir::onnx_import {
+
+// Writes one ONNX node as Weir ops, and returns the variable that stands for its first output.
+// To refuse the node, it fails with a phrase that reads on from the op type: "with p = 3".
+using Rule = std::function<std::string(NodeContext&)>;
+// By ONNX op type.
+using Rules = std::map<std::string, Rule, std::less<>>;
+
+const Rules& AllRules();
+
+void AddControlRules(Rules& rules);
+void AddElementwiseRules(Rules& rules);
+void AddLayerRules(Rules& rules);
+void AddNormalizationRules(Rules& rules);
+void AddReductionRules(Rules& rules);
+void AddTensorRules(Rules& rules);
+
+// The rule of an op that is the same in Weir. It passes on the named attributes, as the kind that
+// Weir's op declares; their defaults must be ONNX's.
+Rule SameAs(std::string type, size_t required_inputs, size_t optional_inputs = 0,
+            Names attributes = {});
+Attributes CopyAttributes(NodeContext& node, const std::string& type, const Names& names);
+
+// An i64 vector of the first input's axes, from `first` to the last.
+std::string AxesFrom(NodeContext& node, int64_t first);
+
+std::string CastTo(NodeContext& node, const std::string& value, DType dtype);
+
+}  // namespace weir::onnx_import
