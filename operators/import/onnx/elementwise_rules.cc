@@ -1,4 +1,3 @@
-#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -113,6 +112,33 @@ std::string Tan(NodeContext& node) {
   return node.Call("div", {node.Call("sin", {node.input(0)}), node.Call("cos", {node.input(0)})});
 }
 
+std::string Shrink(NodeContext& node) {
+  const std::string x = node.input(0);
+  const float bias = node.number("bias", 0);
+  const float threshold = node.number("lambd", 0.5F);
+  if (!IsFloat(node.dtype(0))) Fail("of integers");
+  const std::string above =
+      node.Call("where", {node.Call("greater", {x, node.Number(threshold)}),
+                          node.Call("sub", {x, node.Number(bias)}), node.Number(0)});
+  return node.Call("where", {node.Call("less", {x, node.Number(-threshold)}),
+                             node.Call("add", {x, node.Number(bias)}), above});
+}
+
+// The exponential is taken in two halves, as it would overflow before the result does.
+std::string Cosh(NodeContext& node) {
+  const std::string half = node.Number(0.5);
+  const auto half_exp = [&](const std::string& x) {
+    const std::string root = node.Call("exp", {node.Call("mul", {x, half})});
+    return node.Call("mul", {node.Call("mul", {root, half}), root});
+  };
+  return node.Call("add", {half_exp(node.input(0)), half_exp(node.Call("neg", {node.input(0)}))});
+}
+
+// The difference of two exponentials would cancel near 0.
+std::string Sinh(NodeContext& node) {
+  return node.Call("mul", {node.Call("tanh", {node.input(0)}), Cosh(node)});
+}
+
 std::string IsInf(NodeContext& node) {
   const bool negative = node.flag("detect_negative", true);
   const bool positive = node.flag("detect_positive", true);
@@ -181,6 +207,7 @@ void AddElementwiseRules(Rules& rules) {
   rules["CastLike"] = CastLike;
   rules["Celu"] = Celu;
   rules["Clip"] = Clip;
+  rules["Cosh"] = Cosh;
   rules["Dropout"] = Dropout;
   rules["Elu"] = SameAs("elu", 1, 0, {"alpha"});
   rules["GeGLU"] = Gated(Gelu);
@@ -199,6 +226,8 @@ void AddElementwiseRules(Rules& rules) {
   rules["Mod"] = Mod;
   rules["PRelu"] = PRelu;
   rules["Selu"] = Selu;
+  rules["Shrink"] = Shrink;
+  rules["Sinh"] = Sinh;
   rules["Softsign"] = Softsign;
   rules["Sum"] = Sum;
   rules["SwiGLU"] = Gated(Swish);

@@ -69,6 +69,11 @@ std::unordered_map<std::string_view, size_t> FindWriters(const Graph& graph) {
 
 // Fills in `read` and `captures`, and returns the nodes that each node waits for.
 std::vector<std::vector<size_t>> FindDependencies(Graph& graph) {
+  for (const auto* values : {&graph.inputs, &graph.outputs, &graph.initializers}) {
+    for (const Value& value : *values) {
+      if (value.name.empty()) Fail("an input, output or initializer has no name. Give it one.");
+    }
+  }
   const auto writers = FindWriters(graph);
   const auto note_read = [&](const std::string& name) {
     const bool is_new = graph.read.insert(name).second;

@@ -67,7 +67,7 @@ Tensor Payloads::External(DType dtype, const Shape& shape,
   if (location == entries.end() || location->second.empty()) {
     Fail("its data is external, but no file is named. Export the model again.");
   }
-  const Source& data = DataFile(location->second);
+  const Source data = DataFile(location->second);
   const ByteRange range = {ByteCount(entries, "offset", 0),
                            ByteCount(entries, "length", BytesOf(dtype, shape))};
   if (range.offset > data.size() || range.size > data.size() - range.offset) {
@@ -77,8 +77,8 @@ Tensor Payloads::External(DType dtype, const Shape& shape,
   return ReadTensor(data, dtype, shape, range);
 }
 
-const Source& Payloads::DataFile(const std::string& location) {
-  if (const auto open = data_files_.find(location); open != data_files_.end()) return open->second;
+Source Payloads::DataFile(const std::string& location) {
+  if (auto open = data_files_[location].lock()) return Source(std::move(open));
   if (model_.file() == nullptr) {
     Fail("its data is in the external file {}. Load the model from its path, not from memory.",
          Quoted(location));
@@ -96,7 +96,9 @@ const Source& Payloads::DataFile(const std::string& location) {
   if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
     Fail("its data file {} is missing. Copy it along with the model.", Quoted(path.string()));
   }
-  return data_files_.emplace(location, Source(std::make_shared<InputFile>(path))).first->second;
+  const auto file = std::make_shared<const InputFile>(path);
+  data_files_[location] = file;
+  return Source(file);
 }
 
 }  // namespace weir::onnx_import

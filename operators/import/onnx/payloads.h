@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
+#include <utility>
 
 #include "operators/import/onnx/outline.h"
 #include "operators/import/onnx/source.h"
@@ -21,10 +23,11 @@ class Payloads {
                   const std::map<std::string, std::string>& entries);
 
  private:
-  const Source& DataFile(const std::string& location);
+  Source DataFile(const std::string& location);
 
   Source model_;
-  std::map<std::string, Source> data_files_;
+  // Some exporters write a file for each tensor, so only those that hold deferred tensors stay open.
+  std::map<std::string, std::weak_ptr<const InputFile>> data_files_;
 };
 
 }  // namespace weir::onnx_import

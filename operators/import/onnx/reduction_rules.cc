@@ -97,12 +97,32 @@ std::string LpNormalization(NodeContext& node, const std::string& x, DType dtype
   return node.Call("where", {node.Call("equal", {norm, zero}), zero, node.Call("div", {x, norm})});
 }
 
+std::string GlobalLpPool(NodeContext& node, const std::string& x, DType dtype) {
+  const auto p = static_cast<double>(node.integer("p", 2));
+  if (p < 1) Fail("with p = {}", p);
+  const std::string powers = node.Call("pow", {node.Call("abs", {x}), node.Scalar(dtype, p)});
+  const std::string sum =
+      node.Call("reduce_sum", {powers, AxesFrom(node, 2)}, {{"noop_with_empty_axes", true}});
+  return node.Call("pow", {sum, node.Scalar(dtype, 1 / p)});
+}
+
+std::string MeanVarianceNormalization(NodeContext& node, const std::string& x, DType dtype) {
+  const std::string axes = node.Ints(node.integers("axes", {{0, 2, 3}}));
+  const std::string centered = node.Call("sub", {x, node.Call("reduce_mean", {x, axes})});
+  const std::string variance =
+      node.Call("reduce_mean", {node.Call("mul", {centered, centered}), axes});
+  const std::string epsilon = node.Scalar(dtype, node.number("epsilon", 1e-9F));
+  return node.Call("div", {centered, node.Call("add", {node.Call("sqrt", {variance}), epsilon})});
+}
+
 }  // namespace
 
 void AddReductionRules(Rules& rules) {
   rules["ArgMax"] = SameAs("arg_max", 1, 0, {"axis", "keepdims", "select_last_index"});
   rules["ArgMin"] = SameAs("arg_min", 1, 0, {"axis", "keepdims", "select_last_index"});
+  rules["GlobalLpPool"] = InFloats(GlobalLpPool);
   rules["LpNormalization"] = InFloats(LpNormalization);
+  rules["MeanVarianceNormalization"] = InFloats(MeanVarianceNormalization);
   rules["ReduceL1"] = ReduceL1;
   rules["ReduceL2"] = InFloats(ReduceL2);
   rules["ReduceLogSum"] = InFloats(ReduceLogSum);

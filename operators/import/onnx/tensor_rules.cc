@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "framework/tensor_values.h"
 #include "operators/import/onnx/rules.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -23,9 +24,18 @@ std::string Constant(NodeContext& node) {
 }
 
 std::string Range(NodeContext& node) {
-  // It sets the least precision of the sums for 16-bit floats, which Weir never works in.
+  // It asks for 16-bit floats to be summed in f32, as Weir always does.
   node.Ignore("stash_type");
   return node.Call("range", node.inputs(3));
+}
+
+std::string EyeLike(NodeContext& node) {
+  const DType dtype = node.has("dtype") ? DTypeOfCode(node.integer("dtype")) : node.dtype(0);
+  if (dtype == DType::kUnknown) Fail("of {}", NameOfCode(node.integer("dtype")));
+  const std::string ones = node.Call("constant_of_shape", {node.Call("shape", {node.input(0)})},
+                                     {{"value", TensorOf<double>(dtype, {1}, {1})}});
+  const std::string diagonal = node.Constant(Tensor::Scalar(node.integer("k", 0)));
+  return node.Call("trilu", {node.Call("trilu", {ones, diagonal}), diagonal}, {{"upper", false}});
 }
 
 std::string Concat(NodeContext& node) {
@@ -94,14 +104,15 @@ struct Blocks {
   bool depth_first;
 };
 
-// Reshapes x to six axes, permutes them, and reshapes the result to four. Each size is one of x's
-// times a factor and over a divisor, where the axis 4 stands for a size of 1.
+// A shape, of which each size is one of the input's, times a factor and over a divisor. The input
+// has four axes, and axis 4 stands for a size of 1.
 struct Resizing {
   std::vector<int64_t> axes;
   std::vector<int64_t> factors;
   std::vector<int64_t> divisors;
 };
 
+// Reshapes the input to six axes, permutes them, and reshapes the result to four.
 std::string Rearrange(NodeContext& node, const Resizing& split, const std::vector<int64_t>& perm,
                       const Resizing& joined) {
   const std::string sizes =
@@ -142,6 +153,7 @@ void AddTensorRules(Rules& rules) {
   rules["ConstantOfShape"] = SameAs("constant_of_shape", 1, 0, {"value"});
   rules["DepthToSpace"] = DepthToSpace;
   rules["Expand"] = SameAs("expand", 2);
+  rules["EyeLike"] = EyeLike;
   rules["Flatten"] = SameAs("flatten", 1, 0, {"axis"});
   rules["Gather"] = SameAs("gather", 2, 0, {"axis"});
   rules["GatherElements"] = SameAs("gather_elements", 2, 0, {"axis"});
