@@ -108,7 +108,7 @@ void Converter::ApplyRule(const Node& node, const Op& origin) {
   NodeContext context(*this, node, origin);
   try {
     const std::string result = rule->second(context);
-    draft_.Append(block(), context.Finish(result));
+    draft_.Append(block(), context.TakeFinalOps(result));
   } catch (const Error& error) {
     Refuse(fmt::format("{} {}", node.type, error.what()), example);
     return;

@@ -124,7 +124,7 @@ void NodeContext::CollectOps() {
   for (Op& op : TakeOps()) collected_.push_back(std::move(op));
 }
 
-std::vector<Op> NodeContext::Finish(const std::string& first_result) {
+std::vector<Op> NodeContext::TakeFinalOps(const std::string& first_result) {
   if (output_count() == 0) Fail("without an output");
   SetOutput(0, first_result);
   CollectOps();

@@ -71,7 +71,7 @@ class NodeContext : public Emitter {
   Names CallMany(Op op, size_t count);
 
   // Returns the ops, which now write the node's outputs.
-  std::vector<Op> Finish(const std::string& first_result);
+  std::vector<Op> TakeFinalOps(const std::string& first_result);
   // Describes the inputs, attributes and outputs that matter but that the rule did not handle.
   std::vector<std::string> Leftovers() const;
 

@@ -105,9 +105,11 @@ std::string Lrn(NodeContext& node) {
   if (size < 1) Fail("with size = {}", size);
   const std::string x = node.input(0);
   const std::string rows = node.Call("reshape", {node.Call("mul", {x, x}), node.Ints({0, 0, -1})});
-  const std::string pooled = node.Call(
-      "average_pool", {node.Call("unsqueeze", {rows, node.Ints({1})})},
-      {{"kernel_shape", {size, 1}}, {"pads", {(size - 1) / 2, 0, size / 2, 0}}, {"count_include_pad", true}});
+  const std::string pooled =
+      node.Call("average_pool", {node.Call("unsqueeze", {rows, node.Ints({1})})},
+                {{"kernel_shape", {size, 1}},
+                 {"pads", {(size - 1) / 2, 0, size / 2, 0}},
+                 {"count_include_pad", true}});
   const std::string mean = node.Call("reshape", {pooled, node.Call("shape", {x})});
   const std::string scaled = node.Call("mul", {mean, node.Number(node.number("alpha", 1e-4F))});
   const std::string base = node.Call("add", {scaled, node.Number(node.number("bias", 1))});

@@ -26,7 +26,8 @@ class Payloads {
   Source DataFile(const std::string& location);
 
   Source model_;
-  // Some exporters write a file for each tensor, so only those that hold deferred tensors stay open.
+  // Some exporters write a file for each tensor, so only those that hold deferred tensors stay
+  // open.
   std::map<std::string, std::weak_ptr<const InputFile>> data_files_;
 };
 
