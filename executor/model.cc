@@ -1,10 +1,117 @@
 #include "weir/model.h"
 
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "framework/formats/model_files.h"
 #include "framework/ir/verifier.h"
 #include "operators/builtins.h"
+#include "operators/import/onnx.h"
+#include "platform/fail.h"
+#include "platform/input_file.h"
+#include "platform/strings.h"
 
 namespace weir {
+namespace {
+
+constexpr size_t kBytesToRecognize = 4096;
+
+struct ForeignFormat {
+  std::string_view magic;
+  std::string_view advice;
+};
+
+// Files that people take for models.
+constexpr std::array<ForeignFormat, 7> kForeignFormats = {{
+    {"version https://git-lfs", "is a Git LFS pointer, not the model itself. Run `git lfs pull`"},
+    {"PK\x03\x04",
+     "is a zip archive, as PyTorch's checkpoints are. Export it with torch.onnx.export"},
+    {"\x80\x02",
+     "is a Python pickle, as PyTorch's checkpoints are. Export it with torch.onnx.export"},
+    {"\x80\x04", "is a Python pickle. Export the model to ONNX"},
+    {"\x93NUMPY", "is a NumPy array, not a model. Give it as an input"},
+    {"\x1f\x8b", "is compressed with gzip. Unpack it"},
+    {"<!", "is a web page, perhaps from a failed download. Download the model again"},
+}};
+
+void RefuseForeignFormat(std::string_view start, const std::string& subject) {
+  for (const auto& [magic, advice] : kForeignFormats) {
+    if (start.starts_with(magic)) Fail("{} {}.", subject, advice);
+  }
+}
+
+std::string ExtensionOf(const std::filesystem::path& path) {
+  return ToLower(path.extension().string());
+}
+
+std::filesystem::path ModelInFolder(const std::filesystem::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string extension = ExtensionOf(entry->path());
+    const std::string name = entry->path().filename().string();
+    const bool is_model = extension == ".onnx" || extension == ".weir" || extension == ".weirpb";
+    if (is_model && !name.starts_with('.')) names.push_back(name);
+  }
+  const std::string quoted = Quoted(folder.string());
+  if (error) Fail("cannot list {}: {}. Check its permissions.", quoted, ToLower(error.message()));
+  if (names.empty())
+    Fail("the folder {} has no .onnx, .weir or .weirpb file. Give a model's path.", quoted);
+  std::ranges::sort(names);
+  if (names.size() > 1)
+    Fail("the folder {} has several models: {}. Name one.", quoted, QuotedList(names));
+  return folder / names[0];
+}
+
+std::string_view AsText(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+void VerifyLoaded(const Program& program) { Verify(program); }
+
+}  // namespace
 
 void Verify(const Program& program) { Verify(program, BuiltinOps()); }
+
+Model Load(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const InputFile file(std::filesystem::is_directory(path, ignored) ? ModelInFolder(path) : path);
+  std::string start(std::min(file.size(), kBytesToRecognize), '\0');
+  file.Read(0, start.size(), start.data());
+  const std::string subject = Quoted(file.path().string());
+  RefuseForeignFormat(start, subject);
+
+  std::optional<WeirFormat> format = DetectWeirFormat(start);
+  // For a damaged file, the reader that its name suggests gives the best message.
+  const std::string extension = ExtensionOf(file.path());
+  if (!format && extension == ".weir") format = WeirFormat::kText;
+  if (!format && extension == ".weirpb") format = WeirFormat::kProtobuf;
+  if (format) return ReadWeirModel(file.path(), *format, VerifyLoaded);
+  if (extension == ".pdmodel") {
+    Fail("{} is a Paddle model, which Weir does not read. Convert it with paddle2onnx.", subject);
+  }
+  if (extension == ".safetensors") Fail("{} holds only weights. Give the program's path.", subject);
+  return ImportOnnx(file.path());
+}
+
+Model LoadFromBytes(std::span<const std::byte> model, std::span<const std::byte> weights) {
+  const std::string_view start = AsText(model).substr(0, kBytesToRecognize);
+  RefuseForeignFormat(start, "the model");
+  if (const std::optional<WeirFormat> format = DetectWeirFormat(start)) {
+    return ReadWeirModel(AsText(model), AsText(weights), *format, VerifyLoaded);
+  }
+  Model imported = ImportOnnx(AsText(model));
+  if (!weights.empty()) Fail("an ONNX model holds its own weights. Leave the second argument out.");
+  return imported;
+}
+
+void Save(const Model& model, const std::filesystem::path& path) {
+  Verify(model.program);
+  WriteWeirModel(model, path);
+}
 
 }  // namespace weir

@@ -40,15 +40,20 @@ inline KernelChoice Decline(std::string reason) { return {.text = std::move(reas
 // No factory is asked about a problem whose outputs are all empty.
 using KernelFactory = std::function<KernelChoice(const Problem&)>;
 
+// Whether a library should go ahead of `cpu` for a problem where nobody has said, and why or why
+// not.
+struct Claim {
+  bool goes_first = false;
+  std::string reason;
+};
+
 // A set of kernels that overrides and reports refer to by name.
 struct KernelLibrary {
   std::string name;
   std::string version;
   // For each op type, the factories in the order in which they are tried.
   std::map<std::string, std::vector<KernelFactory>, std::less<>> factories;
-  // Where nobody has said which library to use: why this one should go ahead of `cpu` for the
-  // problem, or nothing if it should not.
-  std::function<std::optional<std::string>(const Problem&)> claim;
+  std::function<Claim(const Problem&)> claim;
 
   void Add(const std::string& op_type, KernelFactory factory) {
     factories[op_type].push_back(std::move(factory));

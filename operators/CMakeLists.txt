@@ -1,3 +1,15 @@
 weir_add_part(weir_operators SOURCES *.cc defs/*.cc fusions/*.cc LIBRARIES fmt::fmt)
 weir_add_part(weir_import SOURCES import/*.cc import/onnx/*.cc
   LIBRARIES fmt::fmt ${WEIR_ONNX_PROTO} protobuf::libprotobuf)
+
+# Kernels compute with integers that wrap, and move elements as integers of the same size.
+add_library(weir_kernel_settings INTERFACE)
+target_compile_options(weir_kernel_settings INTERFACE
+  -fwrapv -fno-strict-aliasing -fno-math-errno $<$<CONFIG:Release>:-O3>)
+
+weir_add_part(weir_cpu_kernels SOURCES cpu/kernels/*.cc LIBRARIES weir_kernel_settings Eigen3::Eigen)
+target_include_directories(weir_cpu_kernels SYSTEM PRIVATE ${WEIR_HIGHWAY_INCLUDE_DIR})
+
+weir_add_part(weir_cpu SOURCES cpu/*.cc LIBRARIES fmt::fmt)
+set_source_files_properties(cpu/library.cc PROPERTIES
+  COMPILE_DEFINITIONS WEIR_EIGEN_VERSION="${Eigen3_VERSION}")

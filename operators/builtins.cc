@@ -1,6 +1,8 @@
 #include "operators/builtins.h"
 
+#include "operators/cpu/library.h"
 #include "operators/defs/defs.h"
+#include "operators/fusions/fusions.h"
 
 namespace weir {
 
@@ -15,6 +17,26 @@ const OpRegistry& BuiltinOps() {
     return ops;
   }();
   return registry;
+}
+
+const KernelRegistry& BuiltinKernels() {
+  static const KernelRegistry registry = [] {
+    KernelRegistry kernels;
+    kernels.Add(cpu::MakeLibrary());
+    return kernels;
+  }();
+  return registry;
+}
+
+const Fusions& BuiltinFusions() {
+  static const Fusions all = [] {
+    Fusions fusions{.passes = {FuseElementwiseChains}};
+    AddSimplifications(fusions);
+    AddCompositeFusions(fusions);
+    AddEpilogueFusions(fusions);
+    return fusions;
+  }();
+  return all;
 }
 
 }  // namespace weir

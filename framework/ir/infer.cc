@@ -41,6 +41,15 @@ Dim BroadcastDim(const Dim& a, const Dim& b) {
 
 }  // namespace
 
+Tensor ValueFromElements(const Facts& facts) {
+  const std::optional<Shape> shape = facts.elements ? facts.type.shape() : std::nullopt;
+  if (!facts.elements || !shape || !std::ranges::all_of(*facts.elements, &Dim::is_number))
+    return {};
+  std::vector<int64_t> values(facts.elements->size());
+  std::ranges::transform(*facts.elements, values.begin(), &Dim::value);
+  return TensorOf(facts.type.dtype, *shape, values);
+}
+
 InferContext::InferContext(const OpView& view, std::span<const Facts* const> inputs)
     : OpView(view), inputs_(inputs), outputs_(view.op().outputs.size()) {}
 

@@ -25,6 +25,9 @@ struct Facts {
   bool has_rank_and_dtype() const { return type.dims && type.dtype != DType::kUnknown; }
 };
 
+// The value, if the facts give every element as a number; else an absent tensor.
+Tensor ValueFromElements(const Facts& facts);
+
 // What a shape rule sees. Its errors give only the cause; Infer adds the op and its operands.
 class InferContext : public OpView {
  public:

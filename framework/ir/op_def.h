@@ -50,6 +50,8 @@ struct AttributeDef {
 struct OpTraits {
   // Each output element depends only on the elements at its position in the broadcast inputs.
   bool elementwise = false;
+  // Its two inputs may change places.
+  bool commutative = false;
   // The output is the first input's row-major elements under another shape.
   bool view = false;
   // Made by the planner; a Program may not hold it.

@@ -74,7 +74,7 @@ class PreparedProgram {
 // fetches named, the program's outputs are fetched. Dtypes must match exactly.
 class Executor {
  public:
-  explicit Executor(Place place = CPUPlace(), ExecutorOptions options = {});
+  explicit Executor(Place place = CPUPlace(), const ExecutorOptions& options = {});
 
   // Prepares on the first call, and keeps the most recently used preparations.
   std::vector<Tensor> Run(const Program& program, const Scope& scope, const Feeds& feeds,

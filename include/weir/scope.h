@@ -33,6 +33,9 @@ class Scope {
   // Changes with every Set and Erase, here or in a parent. Equal revisions mean equal variables.
   uint64_t revision() const;
 
+  // Whether the two are handles of the same scope.
+  friend bool operator==(const Scope&, const Scope&) = default;
+
  private:
   struct State;
   std::shared_ptr<State> state_;

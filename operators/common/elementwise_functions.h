@@ -2,9 +2,10 @@
 
 #include <array>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <string_view>
+
+#include "weir/dtype.h"
 
 namespace weir {
 
@@ -109,6 +110,13 @@ struct FunctionCall {
   Function function = Function::kAdd;
   double alpha = 0;
   double beta = 0;
+};
+
+// One link of a chain of functions. Operands number the chain's inputs first and then its links.
+struct ChainLink {
+  FunctionCall call;
+  std::array<int, 3> operands{};
+  DType result = DType::kF32;
 };
 
 }  // namespace weir

@@ -32,28 +32,35 @@ struct Window {
   int64_t output_size() const { return axes[0].output * axes[1].output * axes[2].output; }
   int64_t taps() const { return axes[0].kernel * axes[1].kernel * axes[2].kernel; }
 
-  // Calls `visit(tap, pixel)` for each tap of the window of one output pixel, in row-major order.
-  // The input pixel is -1 in the padding.
+  // Calls `visit(line, left)` for each row of the window of one output pixel: the input pixel that
+  // starts that row's line, or -1 in the padding, and the position of the first tap on the line.
   template <typename Visitor>
-  void ForEachTap(int64_t output_pixel, const Visitor& visit) const {
+  void ForEachRow(int64_t output_pixel, const Visitor& visit) const {
     const auto& [depth, height, width] = axes;
     const int64_t row = output_pixel / width.output;
-    const int64_t out_w = output_pixel - row * width.output;
-    const int64_t out_d = row / height.output;
-    const int64_t out_h = row - out_d * height.output;
-    int64_t tap = 0;
-    for (int64_t kd = 0; kd < depth.kernel; ++kd) {
-      const int64_t d = depth.Position(out_d, kd);
-      for (int64_t kh = 0; kh < height.kernel; ++kh) {
-        const int64_t h = height.Position(out_h, kh);
-        const bool row_inside = depth.Contains(d) && height.Contains(h);
-        for (int64_t kw = 0; kw < width.kernel; ++kw) {
-          const int64_t w = width.Position(out_w, kw);
-          const bool inside = row_inside && width.Contains(w);
-          visit(tap++, inside ? (d * height.input + h) * width.input + w : -1);
-        }
+    const int64_t left = width.Position(output_pixel % width.output, 0);
+    const int64_t layer = row / height.output;
+    for (int64_t i = 0; i < depth.kernel; ++i) {
+      const int64_t d = depth.Position(layer, i);
+      for (int64_t j = 0; j < height.kernel; ++j) {
+        const int64_t h = height.Position(row - layer * height.output, j);
+        visit(depth.Contains(d) && height.Contains(h) ? (d * height.input + h) * width.input : -1,
+              left);
       }
     }
+  }
+
+  // Calls `visit(tap, input_pixel)` for each tap of that window which is not in the padding.
+  template <typename Visitor>
+  void ForEachTap(int64_t output_pixel, const Visitor& visit) const {
+    const WindowAxis width = axes[2];
+    int64_t first_tap = 0;
+    ForEachRow(output_pixel, [&](int64_t line, int64_t left) {
+      for (int64_t i = 0, x = left; line >= 0 && i < width.kernel; ++i, x += width.dilation) {
+        if (width.Contains(x)) visit(first_tap + i, line + x);
+      }
+      first_tap += width.kernel;
+    });
   }
 };
 

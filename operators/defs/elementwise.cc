@@ -74,7 +74,8 @@ OpDef FunctionOp(const FunctionInfo& info) {
       .name = std::string(info.name),
       .inputs = inputs,
       .attributes = NumbersOf(info.function),
-      .traits = {.elementwise = true},
+      .traits = {.elementwise = true,
+                 .commutative = info.function == Function::kAdd || info.function == Function::kMul},
       .infer = [info](InferContext& c) { c.SetOutput(ResultDType(c, info), BroadcastInputs(c)); },
       .flops = OnePerElement,
   };

@@ -18,13 +18,6 @@ Attributes AttributesOf(const FunctionCall& call);
 // Whether `conv` and `linear` can apply the function to their result.
 bool IsActivation(Function function);
 
-// One link of a chain. Operands number the chain's inputs first and then its links.
-struct ChainLink {
-  FunctionCall call;
-  std::array<int, 3> operands{};
-  DType result = DType::kF32;
-};
-
 Attributes EncodeChain(const std::vector<ChainLink>& links);
 std::vector<ChainLink> DecodeChain(const OpView& view);
 

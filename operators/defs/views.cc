@@ -42,7 +42,7 @@ Dim RemainingSize(Dims input, const Dims& others) {
       divisor = Product(divisor, dim);
     }
   }
-  const Dim total = Product(input);
+  Dim total = Product(input);
   if (divisor == 1) return total;
   if (divisor == 0) Fail("-1 is ambiguous beside a size of 0. Give that size as a number.");
   if (!total.is_number() || !divisor.is_number()) return {};

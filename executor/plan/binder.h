@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "executor/plan/binding.h"
+#include "executor/plan/stages.h"
+#include "framework/kernel_registry.h"
+
+namespace weir {
+
+struct BindContext {
+  const OpRegistry* ops = nullptr;
+  const KernelRegistry* kernels = nullptr;
+  // Holds the constants. Null if the stage reads none.
+  const Graph* graph = nullptr;
+  int threads = 1;
+  // Whether small values that follow from shapes are computed now, instead of by steps.
+  bool fold = true;
+};
+
+// One walk over a stage's ops, which infers shapes, chooses kernels and layouts, packs weights and
+// places the temporaries. It reads the elements of only those inputs that decide shapes.
+Binding BindStage(const Stage& stage, std::span<const Tensor> inputs, const BindContext& context);
+
+}  // namespace weir

@@ -1,0 +1,50 @@
+#include "executor/plan/binding.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace weir {
+namespace {
+
+// Kernels get their inputs as const again.
+void* AddressOf(const Location& location, const Workspace& workspace) {
+  switch (location.base) {
+    case Location::Base::kArena:
+      return workspace.arena.data() + location.index;
+    case Location::Base::kInput:
+      return const_cast<void*>(workspace.inputs[location.index]);
+    case Location::Base::kOutput:
+      return workspace.outputs[location.index];
+    case Location::Base::kFixed:
+      break;
+  }
+  return const_cast<void*>(location.fixed);
+}
+
+}  // namespace
+
+void* const* Binding::Prepare(Workspace& workspace) const {
+  if (workspace.arena.size() < arena_bytes || workspace.arena.data() == nullptr) {
+    workspace.arena = {};  // The old and the new need not exist at once.
+    workspace.arena = Buffer(arena_bytes);
+  }
+  workspace.pointers.resize(arguments.size());
+  std::ranges::transform(arguments, workspace.pointers.begin(),
+                         [&](const Location& location) { return AddressOf(location, workspace); });
+  return workspace.pointers.data();
+}
+
+void Binding::RunCopies(const Workspace& workspace) const {
+  for (const Copy& copy : copies) {
+    std::memcpy(workspace.outputs[copy.output], AddressOf(copy.source, workspace), copy.bytes);
+  }
+}
+
+size_t Binding::FootprintBytes() const {
+  constexpr size_t kBookkeepingBytes = 1024;
+  size_t bytes = computed_constant_bytes + (steps.size() + 1) * kBookkeepingBytes;
+  for (const Step& step : steps) bytes += step.kernel->footprint_bytes();
+  return bytes;
+}
+
+}  // namespace weir

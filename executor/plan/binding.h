@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "platform/fail.h"
+#include "platform/runtime/buffer.h"
+#include "platform/runtime/kernel.h"
+#include "platform/strings.h"
+#include "weir/profile.h"
+#include "weir/tensor.h"
+
+namespace weir {
+
+// Where a tensor lies during a run.
+struct Location {
+  enum class Base : uint8_t { kFixed, kArena, kInput, kOutput };
+  Base base = Base::kFixed;
+  // An offset into the arena, or the index of an input or output of the stage.
+  size_t index = 0;
+  const void* fixed = nullptr;
+};
+
+// What a run of a stage needs for itself. It grows to fit, and is reused.
+struct Workspace {
+  Buffer arena;
+  std::vector<void*> pointers;
+  // The caller fills these two, in the stage's order.
+  std::vector<const void*> inputs;
+  std::vector<void*> outputs;
+};
+
+// A stage for one set of input shapes: its kernels, and a place for every tensor. It does not
+// change once made, and many threads may run it at once.
+struct Binding {
+  struct Step {
+    std::unique_ptr<const Kernel> kernel;
+    // Indices into `arguments`.
+    uint32_t first_input;
+    uint32_t first_output;
+  };
+  struct Output {
+    DType dtype;
+    Shape shape;
+  };
+  // Fills an output that is an input, a constant or another output under a new name.
+  struct Copy {
+    Location source;
+    size_t output;
+    size_t bytes;
+  };
+
+  // Calls `between_steps(done)`, with the number of steps done, before each step and after the
+  // last.
+  template <typename Observer>
+  void Run(Workspace& workspace, const Observer& between_steps) const {
+    void* const* pointers = Prepare(workspace);
+    void* scratch = workspace.arena.data();
+    size_t index = 0;
+    try {
+      for (const size_t count = steps.size(); index < count; ++index) {
+        const Step& step = steps[index];
+        between_steps(index);
+        step.kernel->Run({pointers + step.first_input, pointers + step.first_output, scratch});
+      }
+    } catch (const Error& error) {
+      Fail("{} {}: {}", infos[index].type, Quoted(infos[index].name), error.what());
+    }
+    between_steps(index);
+    RunCopies(workspace);
+  }
+
+  // An estimate of the memory that this binding alone keeps alive.
+  size_t FootprintBytes() const;
+
+  std::vector<Step> steps;
+  std::vector<Location> arguments;
+  std::vector<Output> outputs;
+  std::vector<Copy> copies;
+  // The kernels' scratch memory comes first.
+  size_t arena_bytes = 0;
+
+  // For each step.
+  std::vector<StepInfo> infos;
+  std::vector<int> profile_rows;
+
+  // These own what the fixed locations point to.
+  std::vector<Tensor> constants;
+  std::vector<std::shared_ptr<const Buffer>> packed_weights;
+  size_t computed_constant_bytes = 0;
+
+ private:
+  void* const* Prepare(Workspace& workspace) const;
+  void RunCopies(const Workspace& workspace) const;
+};
+
+}  // namespace weir

@@ -1,0 +1,102 @@
+#include "executor/plan/choose_kernel.h"
+
+#include <algorithm>
+
+#include "framework/ir/emitter.h"
+#include "platform/fail.h"
+
+namespace weir {
+namespace {
+
+bool IsHalf(const Operand& operand) {
+  return operand.dtype == DType::kF16 || operand.dtype == DType::kBF16;
+}
+
+bool TryLibrary(const std::string& name, const Problem& problem, const KernelRegistry& kernels,
+                Decision& decision) {
+  const KernelLibrary* library = kernels.Find(name);
+  if (library == nullptr) {
+    decision.declined.push_back(name + ": not in this build");
+    return false;
+  }
+  const auto factories = library->factories.find(problem.op().type);
+  if (factories == library->factories.end()) {
+    decision.declined.push_back(name + ": no kernel for " + problem.op().type);
+    return false;
+  }
+  for (const KernelFactory& factory : factories->second) {
+    KernelChoice choice = factory(problem);
+    if (choice.kernel != nullptr) {
+      decision.choice = std::move(choice);
+      decision.library = name;
+      return true;
+    }
+    decision.declined.push_back(name + ": " + choice.text);
+  }
+  return false;
+}
+
+bool TryClaims(const Problem& problem, const KernelRegistry& kernels, Decision& decision) {
+  decision.reason = "automatic: no other library has a kernel";
+  for (const KernelLibrary& library : kernels.libraries()) {
+    if (!library.claim || !library.factories.contains(problem.op().type)) continue;
+    const Claim claim = library.claim(problem);
+    if (claim.goes_first && TryLibrary(library.name, problem, kernels, decision)) {
+      decision.reason = "automatic: " + claim.reason;
+      return true;
+    }
+    decision.reason =
+        "automatic: " + (claim.goes_first ? library.name + " declined" : claim.reason);
+  }
+  return false;
+}
+
+bool TryDecomposition(const Problem& problem, UniqueNames& names, Decision& decision) {
+  if (!problem.def().decompose) return false;
+  Emitter emitter(problem.op(), names);
+  const std::optional<std::string> result = problem.def().decompose(problem, emitter);
+  if (result) decision.replacement = emitter.Finish(*result);
+  return result.has_value();
+}
+
+void ComputeInF32(const Problem& problem, UniqueNames& names, Decision& decision) {
+  const Op& op = problem.op();
+  Emitter emitter(op, names);
+  std::vector<std::string> inputs = op.inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (IsHalf(problem.inputs[i])) inputs[i] = emitter.Call(kCastOp, {inputs[i]}, {{"to", "f32"}});
+  }
+  std::string result = emitter.Call(op.type, inputs, op.attributes);
+  if (IsHalf(problem.output())) {
+    result =
+        emitter.Call(kCastOp, {result}, {{"to", std::string(ToString(problem.output().dtype))}});
+  }
+  decision.replacement = emitter.Finish(result);
+}
+
+}  // namespace
+
+Decision ChooseKernel(const Problem& problem, const Preference& preference,
+                      const KernelRegistry& kernels, UniqueNames& names) {
+  Decision decision{.reason = preference.reason};
+  const bool has_half = std::ranges::any_of(problem.inputs, IsHalf);
+  if (preference.library.empty()) {
+    if (TryClaims(problem, kernels, decision)) return decision;
+  } else if (preference.library != kCpuLibrary) {
+    if (TryLibrary(preference.library, problem, kernels, decision)) return decision;
+    const bool present = kernels.Find(preference.library) != nullptr;
+    if (present && !has_half && TryDecomposition(problem, names, decision)) return decision;
+  }
+  if (TryLibrary(kCpuLibrary, problem, kernels, decision)) return decision;
+  if (has_half) {
+    ComputeInF32(problem, names, decision);
+  } else if (!TryDecomposition(problem, names, decision)) {
+    std::string refusals;
+    for (const std::string& refusal : decision.declined) refusals += "\n  " + refusal;
+    Fail("no kernel accepts it for {} input. Cast its inputs to f32.{}", ToString(problem.dtype()),
+         refusals);
+  }
+  return decision;
+}
+
+}  // namespace weir

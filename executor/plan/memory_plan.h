@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "executor/plan/binding.h"
+
+namespace weir {
+
+// The memory behind one tensor of a stage and all its views.
+struct Region {
+  size_t bytes = 0;
+  // Given for inputs and constants. A temporary has kArena, and PlanMemory decides the rest.
+  Location location{.base = Location::Base::kArena};
+};
+
+// The regions that one step touches, by index.
+struct StepRegions {
+  std::vector<int> reads;
+  std::vector<int> writes;
+  // The regions that the first write may take over, if this step is their last reader.
+  std::vector<int> in_place;
+};
+
+// Places every temporary, and returns the arena's size. Two share memory only if one is dead before
+// the other is written, or if a step works in place. The first `reserved` bytes stay free. A
+// temporary that is listed in `outputs` is written straight to its first place in that list.
+size_t PlanMemory(std::vector<Region>& regions, const std::vector<StepRegions>& steps,
+                  const std::vector<int>& outputs, size_t reserved);
+
+}  // namespace weir

@@ -1,0 +1,70 @@
+#include "executor/plan/plan.h"
+
+#include <utility>
+
+#include "executor/plan/constant_folding.h"
+#include "executor/plan/step_info.h"
+#include "operators/builtins.h"
+
+namespace weir {
+namespace {
+
+template <typename T>
+void AppendBytes(const T& value, std::string& key) {
+  key.append(reinterpret_cast<const char*>(&value), sizeof(T));
+}
+
+void WriteKey(const Stage& stage, std::span<const Tensor> slots, std::string& key) {
+  key.clear();
+  AppendBytes(reinterpret_cast<uintptr_t>(&stage), key);
+  for (const StageValue& input : stage.inputs) {
+    const Tensor& tensor = slots[input.slot];
+    key += static_cast<char>(tensor.dtype());
+    key += static_cast<char>(tensor.shape().rank());
+    for (const int64_t size : tensor.shape()) AppendBytes(size, key);
+    if (input.decides_shape) key.append(static_cast<const char*>(tensor.data()), tensor.bytes());
+  }
+}
+
+}  // namespace
+
+Plan::Plan(Graph graph, PlanOptions options)
+    : graph_(std::move(graph)), options_(std::move(options)), bindings_(options_.cache_bytes) {
+  if (options_.optimize) {
+    Optimize(graph_, MakeFolder(graph_, BuiltinKernels()), BuiltinFusions());
+  } else {
+    InferFacts(graph_);
+  }
+  const std::unordered_map<std::string, int> reads = graph_.CountReads();
+  std::erase_if(graph_.facts, [&](const auto& entry) {
+    return !entry.second.constant.defined() || !reads.contains(entry.first);
+  });
+  schedule_ = SplitIntoStages(graph_);
+}
+
+std::shared_ptr<const Binding> Plan::Bind(const Stage& stage, std::span<const Tensor> slots,
+                                          std::string& key) const {
+  WriteKey(stage, slots, key);
+  if (std::shared_ptr<const Binding> cached = bindings_.Find(key)) return cached;
+
+  std::vector<Tensor> inputs;
+  inputs.reserve(stage.inputs.size());
+  for (const StageValue& input : stage.inputs) inputs.push_back(slots[input.slot]);
+  const BindContext context{graph_.ops, &BuiltinKernels(), &graph_, options_.threads,
+                            options_.optimize};
+  auto binding = std::make_shared<Binding>(BindStage(stage, inputs, context));
+  if (options_.profiler) {
+    for (const StepInfo& info : binding->infos) {
+      binding->profile_rows.push_back(options_.profiler->RowOf(options_.profile_group, info));
+    }
+  }
+  bindings_.Insert(key, binding);
+  return binding;
+}
+
+int Plan::ProfileRowOf(const Stage& control) const {
+  return options_.profiler->RowOf(options_.profile_group,
+                                  DescribeControl(*control.nodes[0], control.block));
+}
+
+}  // namespace weir

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "executor/plan/binder.h"
+#include "executor/plan/binding_cache.h"
+#include "executor/plan/stages.h"
+#include "executor/profiler/profiler.h"
+
+namespace weir {
+
+struct PlanOptions {
+  int threads = 1;
+  bool optimize = true;
+  size_t cache_bytes = 0;
+  // Null unless profiling.
+  std::shared_ptr<Profiler> profiler;
+  // Keeps the profile's rows of different programs apart.
+  uint64_t profile_group = 0;
+};
+
+// A graph after all passes, cut into stages. It holds for any sizes of the named dimensions, and
+// makes and caches a Binding for each set of them that it meets.
+class Plan {
+ public:
+  // The graph is pruned, and has the facts of its feeds and persistables.
+  Plan(Graph graph, PlanOptions options);
+
+  const Schedule& schedule() const { return schedule_; }
+
+  // The stage's binding for the tensors in these slots. `key` is working space, with which a
+  // binding that exists is found without allocating.
+  std::shared_ptr<const Binding> Bind(const Stage& stage, std::span<const Tensor> slots,
+                                      std::string& key) const;
+
+  // The profile's row for an `if` or a `while`.
+  int ProfileRowOf(const Stage& control) const;
+
+ private:
+  Graph graph_;
+  PlanOptions options_;
+  Schedule schedule_;
+  mutable BindingCache bindings_;
+};
+
+}  // namespace weir

@@ -1,0 +1,104 @@
+#include "executor/plan/preferences.h"
+
+#include <algorithm>
+#include <set>
+
+#include "framework/kernel_registry.h"
+#include "platform/fail.h"
+#include "platform/strings.h"
+#include "weir/flags.h"
+
+namespace weir {
+namespace {
+
+constexpr std::string_view kTypePrefix = "type:";
+
+const char* LibraryFor(bool use_mkldnn) { return use_mkldnn ? kOneDnnLibrary : kCpuLibrary; }
+
+// The only place that reads the global switch.
+Preference GlobalSwitch(const ExecutorOptions& options) {
+  const std::string flag = GetFlag("FLAGS_use_mkldnn");
+  if (options.use_mkldnn) {
+    return {LibraryFor(*options.use_mkldnn),
+            fmt::format("executor option use_mkldnn={}", *options.use_mkldnn)};
+  }
+  if (flag.empty()) return {};
+  return {LibraryFor(flag == "true"), "FLAGS_use_mkldnn=" + flag};
+}
+
+bool HasType(const Op& op, std::string_view type) {
+  return op.type == type || std::ranges::count(op.sources, type, &SourceNode::type) > 0;
+}
+
+bool Matches(std::string_view pattern, const Op& op) {
+  if (pattern.starts_with(kTypePrefix) && HasType(op, pattern.substr(kTypePrefix.size()))) {
+    return true;
+  }
+  const auto matches = [&](const std::string& name) { return MatchesWildcard(pattern, name); };
+  return matches(op.name) || std::ranges::any_of(op.sources, matches, &SourceNode::name);
+}
+
+// All the patterns without a wildcard that match some op.
+std::vector<std::string> ExactPatterns(const Program& program) {
+  std::set<std::string> patterns;
+  for (const Block& block : program.blocks()) {
+    for (const Op& op : block.ops) {
+      patterns.insert({op.name, std::string(kTypePrefix) + op.type});
+      for (const SourceNode& source : op.sources) {
+        patterns.insert({source.name, std::string(kTypePrefix) + source.type});
+      }
+    }
+  }
+  return {patterns.begin(), patterns.end()};
+}
+
+}  // namespace
+
+LibraryRules::LibraryRules(const ExecutorOptions& options)
+    : overrides_(options.overrides),
+      types_on_(SplitList(GetFlag("FLAGS_mkldnn_ops_on"), ',')),
+      types_off_(SplitList(GetFlag("FLAGS_mkldnn_ops_off"), ',')),
+      global_(GlobalSwitch(options)) {
+  for (const Override& rule : overrides_) {
+    if (rule.library != kCpuLibrary && rule.library != kOneDnnLibrary) {
+      Fail(
+          "the override {} names the library {}, which this build does not have. Use cpu or "
+          "onednn.",
+          Quoted(rule.pattern), Quoted(rule.library));
+    }
+  }
+}
+
+void LibraryRules::CheckOverrides(const Program& program) const {
+  for (const Override& rule : overrides_) {
+    const auto has_match = [&](const Block& block) {
+      return std::ranges::any_of(block.ops,
+                                 [&](const Op& op) { return Matches(rule.pattern, op); });
+    };
+    if (std::ranges::none_of(program.blocks(), has_match)) {
+      Fail("the override {} matches no op.{} `weir explain` lists the ops' names and types.",
+           Quoted(rule.pattern), DidYouMean(rule.pattern, ExactPatterns(program)));
+    }
+  }
+}
+
+Preference LibraryRules::Resolve(const Op& op) const {
+  for (auto rule = overrides_.rbegin(); rule != overrides_.rend(); ++rule) {
+    if (Matches(rule->pattern, op)) {
+      return {rule->library, fmt::format("override {}={}", rule->pattern, rule->library), true};
+    }
+  }
+  if (const auto found = op.attributes.find(kUseMkldnnAttribute); found != op.attributes.end()) {
+    const bool on = found->second.AsBool();
+    return {LibraryFor(on), fmt::format("the op's attribute use_mkldnn={}", on), true};
+  }
+  for (const std::string& type : types_off_) {
+    if (HasType(op, type)) return {kCpuLibrary, "FLAGS_mkldnn_ops_off lists " + type};
+  }
+  for (const std::string& type : types_on_) {
+    if (HasType(op, type)) return {kOneDnnLibrary, "FLAGS_mkldnn_ops_on lists " + type};
+  }
+  return global_;
+}
+
+}  // namespace weir

@@ -1,0 +1,58 @@
+#include "executor/plan/step_info.h"
+
+#include <fmt/format.h>
+
+namespace weir {
+
+std::string LayoutName(Layout layout, const Shape& shape) {
+  const std::string spatial = shape.rank() == 3 ? "w" : (shape.rank() == 4 ? "hw" : "dhw");
+  if (layout.is_plain()) return "nc" + spatial;
+  if (layout == Layout::ChannelsLast(shape)) return "n" + spatial + "c";
+  return fmt::format("nC{}{}c", spatial, layout.channel_block);
+}
+
+StepInfo DescribeNode(const Node& node, int block) {
+  const Op& op = node.op;
+  StepInfo info{.name = op.name, .type = op.type, .library = "none", .block = block};
+  for (const SourceNode& source : op.sources) info.sources.push_back(source.name);
+  for (const std::string& input : op.inputs) {
+    if (!input.empty()) info.inputs.push_back(input);
+  }
+  info.outputs = op.outputs;
+  return info;
+}
+
+StepInfo DescribeControl(const Node& node, int block) {
+  StepInfo info = DescribeNode(node, block);
+  info.library = kCpuLibrary;
+  info.kernel = "control_flow";
+  const std::vector<int>& blocks = node.op.blocks;
+  info.reason = blocks.size() == 1 ? fmt::format("repeats block {}", blocks[0])
+                                   : fmt::format("runs block {} or block {}", blocks[0], blocks[1]);
+  return info;
+}
+
+StepInfo DescribeStep(const Node& node, int block, const Problem& problem,
+                      const Decision& decision) {
+  StepInfo info = DescribeNode(node, block);
+  info.library = decision.library;
+  info.kernel = decision.choice.text;
+  info.reason = decision.reason;
+  info.declined = decision.declined;
+  info.override_unmet = node.preference.is_override && node.preference.library != info.library;
+  for (const Operand& output : problem.outputs) {
+    std::string type = std::string(ToString(output.dtype)) + ToString(output.shape);
+    if (!output.layout.is_plain()) type += " " + LayoutName(output.layout, output.shape);
+    info.output_types.push_back(std::move(type));
+  }
+  if (problem.def().traits.view || problem.output().size() == 0) return info;
+  if (problem.def().flops) info.flops = problem.def().flops(problem);
+  for (size_t i = 0; i < problem.inputs.size(); ++i) {
+    if (!problem.def().input(i).shape_only)
+      info.bytes += static_cast<int64_t>(problem.inputs[i].bytes());
+  }
+  for (const Operand& output : problem.outputs) info.bytes += static_cast<int64_t>(output.bytes());
+  return info;
+}
+
+}  // namespace weir

@@ -1,0 +1,101 @@
+#include "executor/plan_cache.h"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "operators/builtins.h"
+
+namespace weir {
+namespace {
+
+constexpr size_t kMaxPlans = 8;
+
+}  // namespace
+
+PlanCache::PlanCache(const Program& program, Scope scope, const std::vector<std::string>& feeds,
+                     const std::vector<std::string>& fetches, const LibraryRules& rules,
+                     PlanOptions options)
+    : pruned_(program, BuiltinOps(), feeds, fetches,
+              [&](const Op& op) { return rules.Resolve(op); }),
+      scope_(std::move(scope)),
+      signature_(program, feeds),
+      options_(std::move(options)) {
+  pruned_.Prune();
+  std::unordered_map<std::string, int> unfed_reads = pruned_.CountReads();
+  for (const std::string& feed : feeds) unfed_reads.erase(feed);
+  std::string missing;
+  for (const auto& [name, type] : program.inputs()) {
+    if (!unfed_reads.contains(name)) continue;
+    missing += fmt::format("{}{} {}", missing.empty() ? "" : ", ", Quoted(name), ToString(type));
+  }
+  if (!missing.empty()) Fail("the fetches need inputs that are not fed. Feed {}.", missing);
+  for (const Persistable& persistable : program.persistables()) {
+    if (unfed_reads.contains(persistable.name)) watched_.push_back({persistable});
+  }
+  ReadPersistables();
+  if (signature_.is_fully_declared()) Build({}, "");
+}
+
+std::shared_ptr<const Plan> PlanCache::PlanFor(std::span<const Tensor> feeds,
+                                               const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  if (!IsCurrent()) {
+    plans_.clear();
+    ReadPersistables();
+  }
+  const auto found =
+      std::ranges::find_if(plans_, [&](const auto& entry) { return entry.first == key; });
+  if (found == plans_.end()) return Build(feeds, key);
+  plans_.splice(plans_.begin(), plans_, found);
+  return found->second;
+}
+
+bool PlanCache::Reads(const Tensor& tensor) {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(watched_, [&](const Watched& watched) {
+    return Storage::Of(watched.value) == Storage::Of(tensor);
+  });
+}
+
+bool PlanCache::IsCurrent() {
+  if (scope_.revision() != scope_revision_) {
+    for (const Watched& watched : watched_) {
+      const Tensor now = scope_.Find(watched.declared.name);
+      if (Storage::Of(now) != Storage::Of(watched.value) || now.shape() != watched.value.shape()) {
+        return false;
+      }
+    }
+    scope_revision_ = scope_.revision();
+  }
+  return std::ranges::all_of(watched_, [](const Watched& watched) {
+    return Storage::Of(watched.value)->version() == watched.version;
+  });
+}
+
+void PlanCache::ReadPersistables() {
+  for (Watched& watched : watched_) {
+    const Persistable& declared = watched.declared;
+    const Tensor value = scope_.Get(declared.name);
+    if (!Fits(value, declared.type)) {
+      Fail("{} is {} in the scope, but the program declares {}. Set a tensor of that type.",
+           Quoted(declared.name), ToString(value), ToString(declared.type));
+    }
+    watched.value = value;
+    watched.version = Storage::Of(value)->version();
+  }
+  scope_revision_ = scope_.revision();
+}
+
+std::shared_ptr<const Plan> PlanCache::Build(std::span<const Tensor> feeds,
+                                             const std::string& key) {
+  Graph graph = pruned_;
+  for (const Watched& watched : watched_)
+    graph.facts[watched.declared.name] = Facts::Of(watched.value);
+  signature_.Describe(feeds, graph);
+  plans_.emplace_front(key, std::make_shared<const Plan>(std::move(graph), options_));
+  if (plans_.size() > kMaxPlans) plans_.pop_back();
+  return plans_.front().second;
+}
+
+}  // namespace weir

@@ -1,0 +1,166 @@
+#include "executor/prepared_program.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "executor/explain.h"
+#include "platform/runtime/parallel.h"
+
+namespace weir {
+namespace {
+
+bool Overlap(const Tensor& a, const Tensor& b) {
+  if (a.size() == 0 || b.size() == 0) return false;
+  const auto a_begin = reinterpret_cast<uintptr_t>(a.data());
+  const auto b_begin = reinterpret_cast<uintptr_t>(b.data());
+  return a_begin < b_begin + b.bytes() && b_begin < a_begin + a.bytes();
+}
+
+template <typename Action>
+class AtExit {
+ public:
+  explicit AtExit(Action action) : action_(std::move(action)) {}
+  AtExit(const AtExit&) = delete;
+  AtExit& operator=(const AtExit&) = delete;
+  ~AtExit() { action_(); }
+
+ private:
+  Action action_;
+};
+
+}  // namespace
+
+PreparedProgram::Impl::Impl(const Program& program, const Scope& scope,
+                            std::vector<std::string> feeds, std::vector<std::string> fetches,
+                            const LibraryRules& rules, const PlanOptions& options)
+    : feed_names_(std::move(feeds)),
+      fetch_names_(std::move(fetches)),
+      threads_(options.threads),
+      profiler_(options.profiler),
+      plans_(program, scope, feed_names_, fetch_names_, rules, options) {}
+
+template <typename Action>
+void PreparedProgram::Impl::WithPlan(size_t feed_count, const FeedSource& next_feed, bool timed,
+                                     const Action& action) {
+  const ThreadLimit limit(threads_);
+  // Moving a list's node between lists does not allocate.
+  std::list<Caller> leased;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (idle_callers_.empty()) idle_callers_.emplace_back();
+    leased.splice(leased.begin(), idle_callers_, idle_callers_.begin());
+  }
+  Caller& caller = leased.front();
+  const AtExit give_back([&] {
+    caller.state.End();
+    caller.results.clear();
+    const std::scoped_lock lock(mutex_);
+    idle_callers_.splice(idle_callers_.begin(), leased);
+  });
+
+  if (timed) caller.times.Start();
+  std::vector<Tensor>& feeds = caller.state.feeds;
+  for (size_t i = 0; i < feed_count; ++i) feeds.push_back(next_feed());
+  plans_.signature().Check(feeds, caller.key);
+  try {
+    const std::shared_ptr<const Plan> plan = plans_.PlanFor(feeds, caller.key);
+    caller.state.Begin(*plan, timed ? &caller.times : nullptr);
+    action(*plan, caller);
+  } catch (const Error& error) {
+    Fail("{}{}", error.what(), plans_.signature().Disagreements(feeds));
+  }
+  if (timed) profiler_->FinishRun(caller.times);
+}
+
+void PreparedProgram::Impl::Run(size_t feed_count, const FeedSource& next_feed,
+                                std::span<Tensor> outputs) {
+  if (outputs.size() != fetch_names_.size()) {
+    Fail("there are {} outputs. Give one for each of {}.", outputs.size(),
+         QuotedList(fetch_names_));
+  }
+  WithPlan(feed_count, next_feed, profiler_ != nullptr, [&](const Plan& plan, Caller& caller) {
+    RunState& state = caller.state;
+    OfferDestinations(plan, state, outputs);
+    state.RunBlock(0);
+    for (const int slot : plan.schedule().blocks[0].output_slots)
+      caller.results.push_back(state.slots[slot]);
+    state.slots.clear();
+    Deliver(caller.results, outputs);
+  });
+}
+
+// A buffer that the run also reads is filled only afterwards, by a copy.
+void PreparedProgram::Impl::OfferDestinations(const Plan& plan, RunState& state,
+                                              std::span<Tensor> outputs) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Tensor& output = outputs[i];
+    if (!output.defined()) continue;
+    const auto overlaps = [&](const Tensor& other) { return Overlap(output, other); };
+    if (std::ranges::any_of(outputs.first(i), overlaps)) {
+      Fail("the buffer for {} overlaps that of an earlier output. Give each its own memory.",
+           Quoted(fetch_names_[i]));
+    }
+    if (std::ranges::none_of(state.feeds, overlaps) && !plans_.Reads(output)) {
+      state.SetDestination(plan.schedule().blocks[0].output_slots[i], &output);
+    }
+  }
+}
+
+void PreparedProgram::Impl::Deliver(std::span<Tensor> results, std::span<Tensor> outputs) const {
+  const auto is_in_place = [&](size_t i) {
+    return Storage::Of(results[i]) == Storage::Of(outputs[i]);
+  };
+  for (size_t i = 0; i < results.size(); ++i) {
+    Tensor& result = results[i];
+    const Tensor& output = outputs[i];
+    if (output.defined() &&
+        (output.dtype() != result.dtype() || output.shape() != result.shape())) {
+      Fail(
+          "the buffer for {} is {}, but the result is {}. Give a buffer of that type, or an "
+          "absent tensor to have one allocated.",
+          Quoted(fetch_names_[i]), ToString(output), ToString(result));
+    }
+    // A feed or a weight is never handed out, and never read after a buffer has been filled.
+    if (!is_in_place(i) && !Storage::IsExclusive(result)) result = result.Clone();
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!outputs[i].defined()) {
+      outputs[i] = results[i];
+    } else if (!is_in_place(i)) {
+      std::memcpy(outputs[i].mutable_data(), results[i].data(), results[i].bytes());
+    }
+  }
+}
+
+std::vector<StepInfo> PreparedProgram::Impl::Explain(size_t feed_count,
+                                                     const FeedSource& next_feed) {
+  std::vector<StepInfo> steps;
+  WithPlan(feed_count, next_feed, false,
+           [&](const Plan& plan, Caller& caller) { steps = ExplainSteps(plan, caller.state); });
+  return steps;
+}
+
+const std::vector<std::string>& PreparedProgram::feed_names() const { return impl_->feed_names(); }
+
+const std::vector<std::string>& PreparedProgram::fetch_names() const {
+  return impl_->fetch_names();
+}
+
+std::vector<Tensor> PreparedProgram::Run(std::span<const Tensor> feeds) const {
+  std::vector<Tensor> outputs(fetch_names().size());
+  Run(feeds, outputs);
+  return outputs;
+}
+
+void PreparedProgram::Run(std::span<const Tensor> feeds, std::span<Tensor> outputs) const {
+  auto next = feeds.begin();
+  impl_->Run(feeds.size(), [&]() -> const Tensor& { return *next++; }, outputs);
+}
+
+std::vector<StepInfo> PreparedProgram::Explain(std::span<const Tensor> feeds) const {
+  auto next = feeds.begin();
+  return impl_->Explain(feeds.size(), [&]() -> const Tensor& { return *next++; });
+}
+
+}  // namespace weir

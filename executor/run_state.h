@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "executor/plan/plan.h"
+
+namespace weir {
+
+// All that changes while one thread runs a Plan. It is reused, so a warmed run allocates only the
+// tensors that leave a stage.
+class RunState {
+ public:
+  // Puts the feeds and constants in their slots. `times` is null unless profiling.
+  void Begin(const Plan& plan, RunTimes* times);
+  // Lets go of every tensor.
+  void End();
+
+  // Asks that the stage which fills the slot write straight into this tensor, if it fits.
+  void SetDestination(int slot, const Tensor* destination) { destinations_[slot] = destination; }
+
+  void RunBlock(int block);
+  void RunStage(const Stage& stage);
+  std::shared_ptr<const Binding> Bind(const Stage& stage) {
+    return plan_->Bind(stage, slots, key_);
+  }
+  // Reads the condition of an `if` or a `while`.
+  static bool IsTrue(const Tensor& condition, const Op& op);
+
+  std::vector<Tensor> feeds;
+  std::vector<Tensor> slots;
+
+ private:
+  void RunStretch(const Stage& stage);
+  void RunIf(const Stage& stage);
+  void RunWhile(const Stage& stage);
+
+  const Plan* plan_ = nullptr;
+  RunTimes* times_ = nullptr;
+  std::vector<const Tensor*> destinations_;
+  Workspace workspace_;
+  std::string key_;
+};
+
+}  // namespace weir

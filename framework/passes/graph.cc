@@ -1,0 +1,96 @@
+#include "framework/passes/graph.h"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+namespace weir {
+namespace {
+
+std::vector<std::string> NamesOf(const std::vector<Variable>& variables) {
+  std::vector<std::string> names(variables.size());
+  std::ranges::transform(variables, names.begin(), &Variable::name);
+  return names;
+}
+
+void PruneBlock(Graph& graph, int index, std::unordered_set<std::string>& needed) {
+  GraphBlock& block = graph.blocks[index];
+  needed.insert(block.outputs.begin(), block.outputs.end());
+  const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
+  std::vector<Node> kept;
+  for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
+    if (std::ranges::none_of(node->op.outputs, is_needed)) continue;
+    needed.insert(node->op.inputs.begin(), node->op.inputs.end());
+    for (const int child : node->op.blocks) PruneBlock(graph, child, needed);
+    kept.push_back(std::move(*node));
+  }
+  std::ranges::reverse(kept);
+  block.nodes = std::move(kept);
+}
+
+}  // namespace
+
+void MergeSources(const Op& from, Op& to) {
+  for (const SourceNode& source : from.sources) {
+    if (std::ranges::count(to.sources, source) == 0) to.sources.push_back(source);
+  }
+}
+
+Graph::Graph(const Program& program, const OpRegistry& registry, std::vector<std::string> feeds,
+             std::vector<std::string> fetches, const std::function<Preference(const Op&)>& prefer)
+    : ops(&registry) {
+  for (const Persistable& persistable : program.persistables()) names.Reserve(persistable.name);
+  for (const Block& block : program.blocks()) {
+    GraphBlock& copy =
+        blocks.emplace_back(GraphBlock{NamesOf(block.inputs), NamesOf(block.outputs)});
+    for (const std::string& input : copy.inputs) names.Reserve(input);
+    for (const Op& op : block.ops) {
+      names.Reserve(op.name);
+      for (const std::string& output : op.outputs) names.Reserve(output);
+      Node& node = copy.nodes.emplace_back(Node{op, prefer(op)});
+      if (op.sources.empty()) node.op.sources = {{op.name, op.type}};
+    }
+  }
+  // A feed takes the place of what an op would have written.
+  const std::unordered_set<std::string> fed(feeds.begin(), feeds.end());
+  for (Node& node : blocks[0].nodes) {
+    for (std::string& output : node.op.outputs) {
+      if (fed.contains(output)) output = names.Take(output);
+    }
+  }
+  blocks[0].inputs = std::move(feeds);
+  blocks[0].outputs = std::move(fetches);
+}
+
+const Facts& Graph::FactsOf(const std::string& name) const {
+  static const Facts nothing;
+  const auto found = facts.find(name);
+  return found == facts.end() ? nothing : found->second;
+}
+
+void Graph::ForEachRead(const Node& node,
+                        const std::function<void(const std::string&)>& visit) const {
+  for (const std::string& input : node.op.inputs) {
+    if (!input.empty()) visit(input);
+  }
+  for (const int child : node.op.blocks) {
+    for (const Node& inner : blocks[child].nodes) ForEachRead(inner, visit);
+    for (const std::string& output : blocks[child].outputs) visit(output);
+  }
+}
+
+std::unordered_map<std::string, int> Graph::CountReads() const {
+  std::unordered_map<std::string, int> reads;
+  for (const Node& node : blocks[0].nodes) {
+    ForEachRead(node, [&](const std::string& name) { ++reads[name]; });
+  }
+  for (const std::string& output : blocks[0].outputs) ++reads[output];
+  return reads;
+}
+
+void Graph::Prune() {
+  std::unordered_set<std::string> needed;
+  PruneBlock(*this, 0, needed);
+}
+
+}  // namespace weir

@@ -1,0 +1,275 @@
+#include "framework/passes/rewrite.h"
+
+#include <algorithm>
+#include <deque>
+#include <unordered_set>
+#include <utility>
+
+#include "framework/passes/size_origins.h"
+#include "framework/tensor_values.h"
+#include "weir/error.h"
+
+namespace weir {
+namespace {
+
+// Ends a set of rewrites that undo each other.
+constexpr int kMaxRewriteDepth = 32;
+
+// What holds for the value of either branch.
+TensorType CommonType(const TensorType& a, const TensorType& b) {
+  if (a.dtype != b.dtype) return {};
+  if (!a.dims || !b.dims || a.dims->size() != b.dims->size()) return TensorType(a.dtype);
+  Dims dims = *a.dims;
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] != (*b.dims)[axis]) dims[axis] = {};
+  }
+  return {a.dtype, dims};
+}
+
+// One walk over the graph in execution order. A replacement is walked in its turn, so small
+// rewrites add up to large fusions.
+class Walk {
+ public:
+  // Without `fold`, it only infers.
+  Walk(Graph& graph, const Folder* fold, std::span<const Rewrite> rewrites)
+      : graph_(graph),
+        fold_(fold),
+        rewrites_(rewrites),
+        reads_(graph.CountReads()),
+        origins_([this](const std::string& name) { return IsAvailable(name); }) {}
+
+  void Run() {
+    for (const std::string& feed : graph_.blocks[0].inputs) {
+      Define(feed, graph_.FactsOf(feed));
+      if (const auto& dims = graph_.FactsOf(feed).type.dims) origins_.Offer(feed, *dims);
+    }
+    WalkBlock(0);
+  }
+
+ private:
+  struct Entry {
+    Node node;
+    int block;
+    size_t position;
+    bool removed = false;
+  };
+
+  void WalkBlock(int index) {
+    const int outer_block = std::exchange(block_, index);
+    std::deque<Entry> entries;
+    std::deque<Entry>* outer_entries = std::exchange(entries_, &entries);
+    GraphBlock& block = graph_.blocks[index];
+    for (Node& node : std::exchange(block.nodes, {})) Visit(std::move(node), 0);
+    for (std::string& output : block.outputs) Resolve(output);
+    for (Entry& entry : entries) {
+      for (const std::string& output : entry.node.op.outputs) {
+        producers_.erase(output);
+        out_of_scope_.insert(output);
+      }
+      if (!entry.removed) block.nodes.push_back(std::move(entry.node));
+    }
+    out_of_scope_.insert(block.inputs.begin(), block.inputs.end());
+    entries_ = outer_entries;
+    block_ = outer_block;
+  }
+
+  void Visit(Node node, int depth) {
+    Op& op = node.op;
+    for (std::string& input : op.inputs) Resolve(input);
+    if (op.type == kConstantOp) {
+      Define(op.outputs[0], Facts::Of(op.attributes.at("value").AsTensor()));
+      return;
+    }
+    const std::vector<Facts> outputs = op.blocks.empty() ? InferOutputs(op) : WalkChildren(op);
+    for (size_t i = 0; i < outputs.size(); ++i) Define(op.outputs[i], outputs[i]);
+    if (fold_ != nullptr && op.blocks.empty()) {
+      if (RemoveIdentity(op) || Fold(node, outputs)) return;
+      ExpressAsDimensions(op, outputs[0]);
+      if (depth < kMaxRewriteDepth && ApplyRewrite(node, depth)) return;
+    }
+    Entry& entry = entries_->emplace_back(Entry{std::move(node), block_, entries_->size()});
+    for (const std::string& output : entry.node.op.outputs) producers_[output] = &entry;
+  }
+
+  std::vector<Facts> InferOutputs(const Op& op) const {
+    std::vector<const Facts*> inputs;
+    inputs.reserve(op.inputs.size());
+    for (const std::string& input : op.inputs) {
+      inputs.push_back(input.empty() ? nullptr : &graph_.FactsOf(input));
+    }
+    try {
+      return Infer(graph_.ops->View(op), inputs);
+    } catch (const Error&) {
+      // A branch may be wrong for these feeds and never taken. If it is taken, binding reports it.
+      if (block_ == 0) throw;
+      return std::vector<Facts>(op.outputs.size());
+    }
+  }
+
+  // Nothing is assumed of a loop's state, whose type may change with every iteration.
+  std::vector<Facts> WalkChildren(const Op& op) {
+    for (const int child : op.blocks) WalkBlock(child);
+    std::vector<Facts> outputs(op.outputs.size());
+    for (size_t i = 0; op.type == kIfOp && i < outputs.size(); ++i) {
+      const auto type_in = [&](int branch) {
+        return graph_.FactsOf(graph_.blocks[op.blocks[branch]].outputs[i]).type;
+      };
+      outputs[i].type = CommonType(type_in(0), type_in(1));
+    }
+    return outputs;
+  }
+
+  void Define(const std::string& name, Facts facts) {
+    if (facts.type.dims) {
+      for (Dim& dim : *facts.type.dims) {
+        if (dim.is_unknown()) dim = graph_.names.Take("?");
+      }
+    }
+    graph_.facts[name] = std::move(facts);
+  }
+
+  void Resolve(std::string& name) const {
+    const auto found = aliases_.find(name);
+    if (found != aliases_.end()) name = found->second;
+  }
+
+  bool IsAvailable(const std::string& name) const {
+    const auto found = producers_.find(name);
+    return found != producers_.end() ? !found->second->removed : !out_of_scope_.contains(name);
+  }
+
+  void AddReads(const Op& op) {
+    for (const std::string& input : op.inputs) ++reads_[input];
+  }
+
+  // Also removes the ops that nothing reads any more.
+  void DropReads(const Op& op) {
+    const auto is_unread = [&](const std::string& name) { return reads_[name] == 0; };
+    for (std::vector<std::string> pending = op.inputs; !pending.empty();) {
+      const std::string name = std::move(pending.back());
+      pending.pop_back();
+      const auto found = producers_.find(name);
+      if (--reads_[name] > 0 || found == producers_.end()) continue;
+      const Op& producer = found->second->node.op;
+      if (!producer.blocks.empty() || !std::ranges::all_of(producer.outputs, is_unread)) continue;
+      found->second->removed = true;
+      pending.insert(pending.end(), producer.inputs.begin(), producer.inputs.end());
+    }
+  }
+
+  bool RemoveIdentity(const Op& op) {
+    if (op.type != kIdentityOp) return false;
+    aliases_[op.outputs[0]] = op.inputs[0];
+    reads_[op.inputs[0]] += reads_[op.outputs[0]] - 1;
+    return true;
+  }
+
+  bool Fold(const Node& node, const std::vector<Facts>& outputs) {
+    const auto is_constant = [&](const std::string& name) {
+      return name.empty() || graph_.FactsOf(name).constant.defined();
+    };
+    std::vector<Tensor> values;
+    if (const Tensor known = ValueFromElements(outputs[0]); known.defined()) {
+      values = {known};
+    } else if (std::ranges::all_of(node.op.inputs, is_constant)) {
+      values = (*fold_)(node, outputs);
+    }
+    if (values.empty()) return false;
+    for (size_t i = 0; i < values.size(); ++i) Define(node.op.outputs[i], Facts::Of(values[i]));
+    DropReads(node.op);
+    return true;
+  }
+
+  void ExpressAsDimensions(Op& op, const Facts& output) {
+    const OpDef& def = graph_.ops->Get(op.type);
+    for (size_t i = 0; i < op.inputs.size(); ++i) {
+      const std::optional<Dims>& dims = graph_.FactsOf(op.inputs[i]).type.dims;
+      if (def.input(i).shape_only && dims) origins_.Offer(op.inputs[i], *dims);
+    }
+    if (std::optional<Op> replacement = origins_.Express(op, output)) {
+      AddReads(*replacement);
+      DropReads(op);
+      op = std::move(*replacement);
+    }
+  }
+
+  bool ApplyRewrite(const Node& root, int depth) {
+    const Match::ProducerOf producer_of = [&](const std::string& name) -> const Node* {
+      const auto found = producers_.find(name);
+      return found != producers_.end() && found->second->block == block_ ? &found->second->node
+                                                                         : nullptr;
+    };
+    std::vector<Node> replacement;
+    const auto applies = [&](const Rewrite& rewrite) {
+      return Match::Find(rewrite.match, root, graph_, producer_of, [&](const Match& match) {
+        const Node& anchor = rewrite.anchor.empty() ? root : match.node(rewrite.anchor);
+        if (!IsSafe(match, anchor) || (rewrite.require && !rewrite.require(match))) return false;
+        replacement = Replace(rewrite, match, anchor);
+        return true;
+      });
+    };
+    if (std::ranges::none_of(rewrites_, applies)) return false;
+    for (const Node& node : replacement) AddReads(node.op);
+    DropReads(root.op);
+    for (Node& node : replacement) Visit(std::move(node), depth + 1);
+    return true;
+  }
+
+  bool IsSafe(const Match& match, const Node& anchor) {
+    const std::vector<const Node*> nodes = match.nodes();
+    const std::vector<std::string> leaves = match.leaves();
+    for (const Node* node : nodes) {
+      const std::string& library = node->preference.library;
+      if (!library.empty() && library != anchor.preference.library) return false;
+      if (node->op.role != anchor.op.role || node->op.outputs.size() != 1) return false;
+      const std::string& output = node->op.outputs[0];
+      if (node == &match.root()) continue;
+      int64_t inside = 0;
+      for (const Node* reader : nodes) inside += std::ranges::count(reader->op.inputs, output);
+      if (inside != reads_[output] || std::ranges::count(leaves, output) > 0) return false;
+    }
+    return true;
+  }
+
+  std::vector<Node> Replace(const Rewrite& rewrite, const Match& match, const Node& anchor) {
+    std::vector<const Node*> nodes = match.nodes();
+    std::ranges::sort(nodes, {}, [&](const Node* node) {
+      return node == &match.root() ? SIZE_MAX : producers_.at(node->op.outputs[0])->position;
+    });
+    Op origin{.outputs = match.root().op.outputs, .name = anchor.op.name, .role = anchor.op.role};
+    for (const Node* node : nodes) MergeSources(node->op, origin);
+    Emitter emitter(origin, graph_.names);
+    std::vector<Node> replacement;
+    for (Op& op : emitter.Finish(rewrite.replace(match, emitter))) {
+      replacement.push_back({std::move(op), anchor.preference});
+    }
+    replacement.back().op.name = anchor.op.name;
+    return replacement;
+  }
+
+  Graph& graph_;
+  const Folder* fold_;
+  std::span<const Rewrite> rewrites_;
+  std::unordered_map<std::string, int> reads_;
+  std::unordered_map<std::string, Entry*> producers_;
+  std::unordered_map<std::string, std::string> aliases_;
+  std::unordered_set<std::string> out_of_scope_;
+  SizeOrigins origins_;
+  std::deque<Entry>* entries_ = nullptr;
+  int block_ = 0;
+};
+
+}  // namespace
+
+void InferFacts(Graph& graph) { Walk(graph, nullptr, {}).Run(); }
+
+void Optimize(Graph& graph, const Folder& fold, const Fusions& fusions) {
+  // Shape arithmetic goes first: until it has, its ops count as readers and would block fusions.
+  Walk(graph, &fold, {}).Run();
+  graph.Prune();
+  Walk(graph, &fold, fusions.rewrites).Run();
+  graph.Prune();
+  for (const auto& pass : fusions.passes) pass(graph);
+}
+
+}  // namespace weir

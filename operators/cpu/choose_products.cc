@@ -1,0 +1,90 @@
+#include "operators/cpu/kernels/attention.h"
+#include "operators/cpu/kernels/conv.h"
+#include "operators/cpu/kernels/general_products.h"
+#include "operators/cpu/kernels/matmul.h"
+#include "operators/cpu/library.h"
+#include "operators/defs/matrix.h"
+#include "operators/defs/window.h"
+
+namespace weir::cpu {
+namespace {
+
+KernelChoice ChooseMatmul(const Problem& p) {
+  const MatmulSizes sizes = MatmulSizesOf(p);
+  if (p.dtype() != DType::kF32) {
+    if (p.op().type != "matmul" || SizeOf(p.dtype()) < 4) return DeclineDType(p.dtype());
+    return Accept<GeneralMatmul>({sizes, p.dtype(), p.threads});
+  }
+  const std::optional<Epilogue> epilogue = MatmulEpilogueOf(p);
+  if (!epilogue) return Decline("the bias is not a row, or the residual broadcasts");
+  const bool prepacked = p.inputs[1].constant.defined() && sizes.b_batch.element_count() == 1;
+  KernelChoice choice = Accept<PackedMatmul>({sizes, *epilogue, prepacked, p.threads});
+  if (epilogue->residual) choice.in_place_inputs = {Epilogue::kResidualInput};
+  return choice;
+}
+
+KernelChoice ChooseConv(const Problem& p) {
+  const ConvGeometry geometry = ConvGeometryOf(p);
+  const std::optional<Epilogue> epilogue = ConvEpilogueOf(p);
+  if (!epilogue) return Decline("the residual broadcasts");
+  if (p.dtype() == DType::kF64 && !epilogue->residual && !epilogue->activation) {
+    return Accept<GeneralConv>({geometry, epilogue->bias, p.threads});
+  }
+  if (p.dtype() != DType::kF32) return DeclineDType(p.dtype());
+  const ConvParams params{geometry, *epilogue, p.inputs[1].constant.defined(), p.threads};
+  KernelChoice choice =
+      geometry.is_depthwise() ? Accept<DepthwiseConv>(params) : Accept<GemmConv>(params);
+  choice.output_layout = Layout::ChannelsLast(p.output().shape);
+  choice.input_layouts = {Layout::ChannelsLast(p.shape(0)), {}, {}, choice.output_layout};
+  if (epilogue->residual) choice.in_place_inputs = {Epilogue::kResidualInput};
+  return choice;
+}
+
+// The size of the axis `back` places from the end; 1 if there is none.
+int64_t FromEnd(const Shape& shape, size_t back) {
+  return back <= shape.rank() ? shape[shape.rank() - back] : 1;
+}
+
+Shape HeadsOf(const Shape& shape) {
+  return Shape({shape.begin(), std::max<size_t>(shape.rank(), 2) - 2});
+}
+
+KernelChoice ChooseAttention(const Problem& p) {
+  if (p.dtype() != DType::kF32) return DeclineDType(p.dtype());
+  const auto heads = [&](const Shape& shape) {
+    return StridedView::Broadcasting(HeadsOf(shape), HeadsOf(p.output().shape),
+                                     FromEnd(shape, 2) * FromEnd(shape, 1));
+  };
+  Attention::Params params{.queries = FromEnd(p.shape(0), 2),
+                           .keys = FromEnd(p.shape(1), 2),
+                           .key_size = FromEnd(p.shape(0), 1),
+                           .value_size = FromEnd(p.shape(2), 1),
+                           .q_heads = heads(p.shape(0)),
+                           .k_heads = heads(p.shape(1)),
+                           .v_heads = heads(p.shape(2)),
+                           .has_mask = p.has_input(3),
+                           .scale = static_cast<float>(p.number("scale")),
+                           .zero_nan_weights = p.flag("zero_nan_weights"),
+                           .threads = p.threads};
+  if (params.keys == 0) return Decline("there are no keys");
+  if (params.has_mask) {
+    const Shape& mask = p.shape(3);
+    if (FromEnd(mask, 1) != params.keys || FromEnd(mask, 2) > params.queries) {
+      return Decline("the mask broadcasts along the keys, or the scores along the mask");
+    }
+    params.mask_heads = heads(mask);
+    params.mask_row_stride = FromEnd(mask, 2) == 1 ? 0 : params.keys;
+  }
+  return Accept<Attention>(params);
+}
+
+}  // namespace
+
+void AddProductKernels(KernelLibrary& library) {
+  library.Add("matmul", ChooseMatmul);
+  library.Add("linear", ChooseMatmul);
+  library.Add("conv", ChooseConv);
+  library.Add("attention", ChooseAttention);
+}
+
+}  // namespace weir::cpu

@@ -1,0 +1,84 @@
+// Ops that pick elements by index, or make them up.
+
+#include "framework/ir/infer.h"
+#include "framework/tensor_values.h"
+#include "operators/cpu/kernels/fill.h"
+#include "operators/cpu/kernels/gather.h"
+#include "operators/cpu/library.h"
+#include "operators/defs/sources.h"
+
+namespace weir::cpu {
+namespace {
+
+Gather::Params GatherParams(const Problem& p, size_t first_selected, size_t last_selected) {
+  const Shape& table = p.shape(0);
+  Gather::Params params{.run = SizeOfAxes(table, last_selected),
+                        .element_size = SizeOf(p.dtype()),
+                        .index_size = SizeOf(p.inputs[1].dtype),
+                        .threads = p.threads};
+  for (size_t axis = first_selected; axis < last_selected; ++axis) {
+    params.selected.push_back({table[axis], SizeOfAxes(table, axis + 1)});
+  }
+  return params;
+}
+
+KernelChoice ChooseGather(const Problem& p) {
+  const Shape& table = p.shape(0);
+  const size_t axis = NormalizeAxis(p.integer("axis"), table.rank());
+  Gather::Params params = GatherParams(p, axis, axis + 1);
+  params.table.Append(SizeOfAxes(table, 0, axis), SizeOfAxes(table, axis));
+  params.table.Append(p.inputs[1].size(), 0);
+  params.indices.Append(SizeOfAxes(table, 0, axis), 0);
+  params.indices.Append(p.inputs[1].size(), 1);
+  return Accept<Gather>(params);
+}
+
+KernelChoice ChooseGatherElements(const Problem& p) {
+  const Shape& table = p.shape(0);
+  const size_t selected = NormalizeAxis(p.integer("axis"), table.rank());
+  Gather::Params params = GatherParams(p, selected, selected + 1);
+  params.run = 1;
+  for (size_t axis = 0; axis < table.rank(); ++axis) {
+    params.table.Append(p.shape(1)[axis], axis == selected ? 0 : SizeOfAxes(table, axis + 1));
+  }
+  params.indices.Append(p.inputs[1].size(), 1);
+  return Accept<Gather>(params);
+}
+
+KernelChoice ChooseGatherNd(const Problem& p) {
+  const Shape& indices = p.shape(1);
+  const auto batch_axes = static_cast<size_t>(p.integer("batch_dims"));
+  const int64_t depth = indices[indices.rank() - 1];
+  Gather::Params params = GatherParams(p, batch_axes, batch_axes + depth);
+  params.table.Append(SizeOfAxes(indices, 0, batch_axes), SizeOfAxes(p.shape(0), batch_axes));
+  params.table.Append(SizeOfAxes(indices, batch_axes, indices.rank() - 1), 0);
+  params.indices.Append(p.inputs[1].size() / depth, depth);
+  return Accept<Gather>(params);
+}
+
+KernelChoice Repeat(const Tensor& pattern, int64_t repeats) {
+  const auto* bytes = static_cast<const uint8_t*>(pattern.data());
+  return Accept<Fill>({{bytes, bytes + pattern.bytes()}, repeats});
+}
+
+KernelChoice ChooseRange(const Problem& p) {
+  if (IsFloat(p.dtype()) && !IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
+  return Accept<Range>({p.dtype(), p.output().size()});
+}
+
+}  // namespace
+
+void AddSelectionKernels(KernelLibrary& library) {
+  library.Add("gather", ChooseGather);
+  library.Add("gather_elements", ChooseGatherElements);
+  library.Add("gather_nd", ChooseGatherNd);
+  library.Add("range", ChooseRange);
+  library.Add("constant_of_shape", [](const Problem& p) {
+    return Repeat(p.attribute("value").AsTensor(), p.output().size());
+  });
+  for (const char* type : {"shape", "size", kDimensionsOp}) {
+    library.Add(type, [](const Problem& p) { return Repeat(IntsTensor(SizesOf(p)), 1); });
+  }
+}
+
+}  // namespace weir::cpu

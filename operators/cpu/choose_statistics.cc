@@ -1,0 +1,96 @@
+// Ops that compute statistics: normalisation, pooling and reduction.
+
+#include "framework/ir/infer.h"
+#include "operators/cpu/kernels/normalization.h"
+#include "operators/cpu/kernels/pool.h"
+#include "operators/cpu/kernels/reduce.h"
+#include "operators/cpu/library.h"
+#include "operators/defs/normalization.h"
+#include "operators/defs/reduction.h"
+#include "operators/defs/window.h"
+
+namespace weir::cpu {
+namespace {
+
+KernelChoice InPlace(KernelChoice choice) {
+  choice.in_place_inputs = {0};
+  return choice;
+}
+
+KernelChoice KeepingLayout(KernelChoice choice, const Problem& p) {
+  choice.output_layout = p.inputs[0].layout;
+  choice.input_layouts = {choice.output_layout};
+  return choice;
+}
+
+KernelChoice ChooseRowNorm(const Problem& p) {
+  if (p.dtype() != DType::kF32) return DeclineDType(p.dtype());
+  if (!HasRowWeights(p)) return Decline("the scale or the bias broadcasts");
+  const auto [outer, size, inner] = SplitAtAxis(p);
+  return InPlace(
+      Accept<RowNorm>({outer, size * inner, p.op().type == "layer_norm", p.has_input(1),
+                       p.has_input(2), static_cast<float>(p.number("epsilon")), p.threads}));
+}
+
+KernelChoice ChooseSoftmax(const Problem& p) {
+  if (!IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
+  const auto [outer, size, inner] = SplitAtAxis(p);
+  return InPlace(
+      Accept<Softmax>({outer, size, inner, p.op().type == "log_softmax", p.dtype(), p.threads}));
+}
+
+KernelChoice ChooseBatchNorm(const Problem& p) {
+  if (!IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
+  const Shape& x = p.shape(0);
+  return InPlace(KeepingLayout(Accept<BatchNorm>({x[0], x[1], SizeOfAxes(x, 2), p.inputs[0].layout,
+                                                  p.number("epsilon"), p.dtype(), p.threads}),
+                               p));
+}
+
+KernelChoice ChoosePool(const Problem& p) {
+  if (!IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
+  return KeepingLayout(Accept<Pool>({PoolGeometryOf(p), p.inputs[0].layout, p.dtype(), p.threads}),
+                       p);
+}
+
+KernelChoice ChooseReduce(const Problem& p, Reduce::Kind kind) {
+  if (IsFloat(p.dtype()) && !IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
+  const Shape& x = p.shape(0);
+  const bool gives_index = kind == Reduce::Kind::kArgMax || kind == Reduce::Kind::kArgMin;
+  const std::vector<bool> reduced =
+      gives_index ? MarkAxes({p.integer("axis")}, x.rank()) : ReducedAxes(p);
+  Reduce::Params params{.kind = kind,
+                        .dtype = p.dtype(),
+                        .run = {1, 1},
+                        .last_index = gives_index && p.flag("select_last_index"),
+                        .threads = p.threads};
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    (reduced[axis] ? params.runs : params.outputs).Append(x[axis], SizeOfAxes(x, axis + 1));
+  }
+  if (!params.runs.axes.empty()) {
+    params.run = params.runs.axes.back();
+    params.runs.axes.pop_back();
+  }
+  return Accept<Reduce>(params);
+}
+
+}  // namespace
+
+void AddStatisticsKernels(KernelLibrary& library) {
+  for (const char* type : {"layer_norm", "rms_norm"}) library.Add(type, ChooseRowNorm);
+  for (const char* type : {"softmax", "log_softmax"}) library.Add(type, ChooseSoftmax);
+  for (const char* type : {"max_pool", "average_pool", "global_average_pool"})
+    library.Add(type, ChoosePool);
+  library.Add("batch_norm", ChooseBatchNorm);
+
+  using enum Reduce::Kind;
+  const std::pair<const char*, Reduce::Kind> reductions[] = {
+      {"reduce_sum", kSum}, {"reduce_mean", kMean}, {"reduce_prod", kProduct}, {"reduce_max", kMax},
+      {"reduce_min", kMin}, {"arg_max", kArgMax},   {"arg_min", kArgMin}};
+  for (const auto& reduction : reductions) {
+    library.Add(reduction.first,
+                [kind = reduction.second](const Problem& p) { return ChooseReduce(p, kind); });
+  }
+}
+
+}  // namespace weir::cpu

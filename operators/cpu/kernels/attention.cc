@@ -1,0 +1,78 @@
+#include "operators/cpu/kernels/attention.h"
+
+#include <cmath>
+
+#include "platform/runtime/parallel.h"
+
+namespace weir::cpu {
+namespace {
+
+constexpr int64_t kQueriesAtOnce = 8 * SimdRoutines::kTileRows;
+
+}  // namespace
+
+Attention::Attention(const Params& params)
+    : params_(params),
+      threads_(
+          ThreadsFor(params.q_heads.size() * params.queries * params.keys * 8, params.threads)) {}
+
+int64_t Attention::ScratchPerThread() const {
+  return PackedSize(params_.key_size, params_.keys) + PackedSize(params_.keys, params_.value_size) +
+         kQueriesAtOnce * params_.keys;
+}
+
+size_t Attention::scratch_bytes() const { return threads_ * ScratchPerThread() * sizeof(float); }
+
+void Attention::Run(const KernelArgs& args) const {
+  const Params& p = params_;
+  const int64_t blocks = CeilDiv(p.queries, kQueriesAtOnce);
+  ParallelFor(p.q_heads.size() * blocks, threads_, [&](int64_t first, int64_t last, int thread) {
+    float* key_panels = static_cast<float*>(args.scratch) + thread * ScratchPerThread();
+    float* value_panels = key_panels + PackedSize(p.key_size, p.keys);
+    float* scores = value_panels + PackedSize(p.keys, p.value_size);
+    for (int64_t index = first; index < last; ++index) {
+      const int64_t head = index / blocks;
+      if (index == first || index % blocks == 0) {
+        PackPanels(args.input<float>(1) + p.k_heads.OffsetOf(head), 1, p.key_size, p.key_size,
+                   p.keys, key_panels);
+        PackPanels(args.input<float>(2) + p.v_heads.OffsetOf(head), p.value_size, 1, p.keys,
+                   p.value_size, value_panels);
+      }
+      RunQueries(args, head, index % blocks * kQueriesAtOnce, key_panels, value_panels, scores);
+    }
+  });
+}
+
+void Attention::RunQueries(const KernelArgs& args, int64_t head, int64_t query,
+                           const float* key_panels, const float* value_panels,
+                           float* scores) const {
+  const Params& p = params_;
+  const int64_t rows = std::min(kQueriesAtOnce, p.queries - query);
+  Simd().gemm({.m = rows,
+               .n = p.keys,
+               .k = p.key_size,
+               .a = args.input<float>(0) + p.q_heads.OffsetOf(head) + query * p.key_size,
+               .a_stride = p.key_size,
+               .panels = key_panels,
+               .c = scores,
+               .c_stride = p.keys});
+  const float* mask = p.has_mask ? args.input<float>(3) + p.mask_heads.OffsetOf(head) : nullptr;
+  for (int64_t row = 0; row < rows; ++row) {
+    float* weights = scores + row * p.keys;
+    Simd().softmax(weights, p.scale,
+                   mask != nullptr ? mask + (query + row) * p.mask_row_stride : nullptr, weights,
+                   p.keys);
+    // One NaN reaches the whole row through the sum.
+    if (p.zero_nan_weights && std::isnan(weights[0])) std::fill_n(weights, p.keys, 0.0F);
+  }
+  Simd().gemm({.m = rows,
+               .n = p.value_size,
+               .k = p.keys,
+               .a = scores,
+               .a_stride = p.keys,
+               .panels = value_panels,
+               .c = args.output<float>() + (head * p.queries + query) * p.value_size,
+               .c_stride = p.value_size});
+}
+
+}  // namespace weir::cpu

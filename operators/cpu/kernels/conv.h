@@ -1,0 +1,63 @@
+#pragma once
+
+#include "operators/common/window.h"
+#include "operators/cpu/kernels/gemm.h"
+
+// The f32 convolutions. Their input, residual and output are channels-last.
+namespace weir::cpu {
+
+struct ConvParams {
+  ConvGeometry geometry;
+  Epilogue epilogue;
+  // Whether the filters are constant and packed once. Otherwise each run packs them.
+  bool prepacked = false;
+  int threads = 1;
+};
+
+// A product of [pixels, taps x input channels] and [taps x input channels, output channels].
+// For a 1 x 1 window the first is the input itself; else a few of its rows are gathered at a time.
+class GemmConv final : public Kernel {
+ public:
+  static constexpr char kName[] = "gemm_conv";
+  using Params = ConvParams;
+
+  explicit GemmConv(const Params& params);
+  size_t scratch_bytes() const override;
+  std::optional<Packing> packing(size_t input) const override;
+  void Pack(size_t input, const void* source, void* packed) const override;
+  void Run(const KernelArgs& args) const override;
+
+ private:
+  int64_t GroupPanelsSize() const;
+  void GatherRows(const float* group_input, int64_t row, int64_t rows, float* to) const;
+
+  Params params_;
+  int64_t depth_;
+  ProductGrid grid_;
+  // 0 if the input serves as it is.
+  int64_t rows_gathered_ = 0;
+};
+
+// One filter for each channel.
+class DepthwiseConv final : public Kernel {
+ public:
+  static constexpr char kName[] = "depthwise_conv";
+  using Params = ConvParams;
+
+  explicit DepthwiseConv(const Params& params);
+  size_t scratch_bytes() const override;
+  std::optional<Packing> packing(size_t input) const override;
+  void Pack(size_t input, const void* source, void* packed) const override;
+  void Run(const KernelArgs& args) const override;
+
+ private:
+  size_t FilterBytes() const;
+  size_t PointerBytes() const;
+  void RunRow(const KernelArgs& args, const float* filters, int64_t row,
+              const float** pointers) const;
+
+  Params params_;
+  int threads_;
+};
+
+}  // namespace weir::cpu

@@ -1,0 +1,83 @@
+#include "operators/cpu/kernels/reduce.h"
+
+#include <limits>
+
+#include "operators/common/scalar_math.h"
+#include "platform/runtime/parallel.h"
+#include "platform/runtime/visit_dtype.h"
+
+namespace weir::cpu {
+namespace {
+
+using Kind = Reduce::Kind;
+
+template <typename Total, typename T, typename Combine>
+Total Fold(const Reduce::Params& p, const T* x, Total total, const Combine& combine) {
+  for (int64_t run = 0, runs = p.runs.size(); run < runs; ++run) {
+    const T* first = x + p.runs.OffsetOf(run);
+    for (int64_t i = 0; i < p.run.size; ++i)
+      total = combine(total, static_cast<Total>(first[i * p.run.stride]));
+  }
+  return total;
+}
+
+template <typename T>
+T ReduceOne(const Reduce::Params& p, const T* x) {
+  using Limits = std::numeric_limits<T>;
+  // Floats are summed in f64, and integers in 64 bits.
+  using Wide = std::conditional_t<std::is_floating_point_v<T>, double,
+                                  std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>;
+  if (p.kind == Kind::kMax) {
+    return Fold<T>(p, x,
+                   Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::lowest(),
+                   [](T a, T b) { return scalar::Max(a, b); });
+  }
+  if (p.kind == Kind::kMin) {
+    return Fold<T>(p, x, Limits::has_infinity ? Limits::infinity() : Limits::max(),
+                   [](T a, T b) { return scalar::Min(a, b); });
+  }
+  if (p.kind == Kind::kProduct) return static_cast<T>(Fold<Wide>(p, x, 1, std::multiplies<>()));
+  const Wide sum = Fold<Wide>(p, x, 0, std::plus<>());
+  return static_cast<T>(p.kind == Kind::kSum
+                            ? sum
+                            : scalar::Divide(sum, static_cast<Wide>(p.runs.size() * p.run.size)));
+}
+
+// As in NumPy, a NaN is the extreme.
+template <typename T>
+int64_t IndexOfExtreme(const Reduce::Params& p, const T* x) {
+  const auto beats = [&](T a, T b) {
+    return !scalar::IsNan(b) && (scalar::IsNan(a) || (p.kind == Kind::kArgMax ? a > b : a < b));
+  };
+  int64_t best = 0;
+  for (int64_t i = 1; i < p.run.size; ++i) {
+    const T candidate = x[i * p.run.stride];
+    const T holder = x[best * p.run.stride];
+    if (p.last_index ? !beats(holder, candidate) : beats(candidate, holder)) best = i;
+  }
+  return best;
+}
+
+}  // namespace
+
+void Reduce::Run(const KernelArgs& args) const {
+  const Params& p = params_;
+  const int64_t count = p.outputs.size();
+  ParallelFor(count, ThreadsFor(count * p.runs.size() * p.run.size, p.threads),
+              [&](int64_t first, int64_t last, int /*thread*/) {
+                VisitDType(p.dtype, [&]<typename T>() {
+                  if constexpr (!kIsHalf<T>) {
+                    for (int64_t i = first; i < last; ++i) {
+                      const T* x = args.input<T>(0) + p.outputs.OffsetOf(i);
+                      if (p.kind == Kind::kArgMax || p.kind == Kind::kArgMin) {
+                        args.output<int64_t>()[i] = IndexOfExtreme(p, x);
+                      } else {
+                        args.output<T>()[i] = ReduceOne(p, x);
+                      }
+                    }
+                  }
+                });
+              });
+}
+
+}  // namespace weir::cpu

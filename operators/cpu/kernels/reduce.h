@@ -1,0 +1,32 @@
+#pragma once
+
+#include "operators/cpu/kernels/strided_view.h"
+#include "platform/runtime/kernel.h"
+#include "weir/dtype.h"
+
+namespace weir::cpu {
+
+// The `reduce_*` and `arg_*` ops, for every dtype but the half-precision floats.
+class Reduce final : public Kernel {
+ public:
+  static constexpr char kName[] = "reduce";
+  enum class Kind : uint8_t { kSum, kMean, kProduct, kMax, kMin, kArgMax, kArgMin };
+  struct Params {
+    Kind kind;
+    DType dtype;
+    // Each output reduces the runs that start at its own offset plus each of `runs`.
+    StridedView outputs;
+    StridedView runs;
+    StridedView::Axis run;
+    bool last_index;
+    int threads;
+  };
+
+  explicit Reduce(const Params& params) : params_(params) {}
+  void Run(const KernelArgs& args) const override;
+
+ private:
+  Params params_;
+};
+
+}  // namespace weir::cpu

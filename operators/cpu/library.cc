@@ -1,0 +1,21 @@
+#include "operators/cpu/library.h"
+
+#include <fmt/format.h>
+
+#include "operators/cpu/kernels/simd.h"
+
+namespace weir::cpu {
+
+KernelLibrary MakeLibrary() {
+  KernelLibrary library{.name = kCpuLibrary,
+                        .version = fmt::format("Eigen {} and Highway, using {}", WEIR_EIGEN_VERSION,
+                                               Simd().instruction_set)};
+  AddElementwiseKernels(library);
+  AddMovementKernels(library);
+  AddStatisticsKernels(library);
+  AddProductKernels(library);
+  AddSelectionKernels(library);
+  return library;
+}
+
+}  // namespace weir::cpu

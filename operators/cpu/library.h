@@ -1,0 +1,22 @@
+#pragma once
+
+#include "framework/kernel_registry.h"
+
+namespace weir::cpu {
+
+KernelLibrary MakeLibrary();
+
+// Its parts.
+void AddElementwiseKernels(KernelLibrary& library);
+void AddMovementKernels(KernelLibrary& library);
+void AddStatisticsKernels(KernelLibrary& library);
+void AddProductKernels(KernelLibrary& library);
+void AddSelectionKernels(KernelLibrary& library);
+
+inline bool IsF32OrF64(DType dtype) { return dtype == DType::kF32 || dtype == DType::kF64; }
+
+inline KernelChoice DeclineDType(DType dtype) {
+  return Decline("no kernel for " + std::string(ToString(dtype)));
+}
+
+}  // namespace weir::cpu
