@@ -100,10 +100,9 @@ std::string GroupNormalization(NodeContext& node) {
 }
 
 // The mean of squares over neighbouring channels is a pooling, once they form a spatial axis.
-std::string Lrn(NodeContext& node) {
+std::string Lrn(NodeContext& node, const std::string& x, DType dtype) {
   const int64_t size = node.integer("size");
   if (size < 1) Fail("with size = {}", size);
-  const std::string x = node.input(0);
   const std::string rows = node.Call("reshape", {node.Call("mul", {x, x}), node.Ints({0, 0, -1})});
   const std::string pooled =
       node.Call("average_pool", {node.Call("unsqueeze", {rows, node.Ints({1})})},
@@ -111,9 +110,11 @@ std::string Lrn(NodeContext& node) {
                  {"pads", {(size - 1) / 2, 0, size / 2, 0}},
                  {"count_include_pad", true}});
   const std::string mean = node.Call("reshape", {pooled, node.Call("shape", {x})});
-  const std::string scaled = node.Call("mul", {mean, node.Number(node.number("alpha", 1e-4F))});
-  const std::string base = node.Call("add", {scaled, node.Number(node.number("bias", 1))});
-  return node.Call("div", {x, node.Call("pow", {base, node.Number(node.number("beta", 0.75F))})});
+  const std::string scaled =
+      node.Call("mul", {mean, node.Scalar(dtype, node.number("alpha", 1e-4F))});
+  const std::string base = node.Call("add", {scaled, node.Scalar(dtype, node.number("bias", 1))});
+  return node.Call("div",
+                   {x, node.Call("pow", {base, node.Scalar(dtype, node.number("beta", 0.75F))})});
 }
 
 // Before opset 13, all the axes from `axis` on were normalised as one.
@@ -135,7 +136,7 @@ void AddNormalizationRules(Rules& rules) {
   rules["BatchNormalization"] = BatchNormalization;
   rules["GroupNormalization"] = GroupNormalization;
   rules["InstanceNormalization"] = [](NodeContext& node) { return NormalizeGroups(node, 0, 0); };
-  rules["LRN"] = Lrn;
+  rules["LRN"] = InFloats(Lrn);
   rules["LayerNormalization"] = LayerNormalization;
   rules["LogSoftmax"] = SoftmaxRule("log_softmax");
   rules["RMSNormalization"] = RmsNormalization;

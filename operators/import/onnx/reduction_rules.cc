@@ -47,18 +47,6 @@ Rule Reduce(std::string type, int64_t axes_input_since = kOthersTakeAxesInput) {
   };
 }
 
-// Applies a formula that needs floats. Integers go through f64.
-Rule InFloats(std::string (*formula)(NodeContext&, const std::string& x, DType dtype)) {
-  return [formula](NodeContext& node) {
-    const DType dtype = node.dtype(0);
-    if (IsFloat(dtype) && SizeOf(dtype) >= sizeof(float))
-      return formula(node, node.input(0), dtype);
-    // Sums of squares and of exponentials soon overflow f16.
-    const DType wide = IsFloat(dtype) ? DType::kF32 : DType::kF64;
-    return CastTo(node, formula(node, CastTo(node, node.input(0), wide), wide), dtype);
-  };
-}
-
 std::string ReduceL1(NodeContext& node) {
   return Reduction(node).Sum(node.Call("abs", {node.input(0)}));
 }

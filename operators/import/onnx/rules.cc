@@ -47,6 +47,17 @@ Attributes CopyAttributes(NodeContext& node, const std::string& type, const Name
   return attributes;
 }
 
+Rule InFloats(std::string (*formula)(NodeContext&, const std::string& x, DType dtype)) {
+  return [formula](NodeContext& node) {
+    const DType dtype = node.dtype(0);
+    if (IsFloat(dtype) && SizeOf(dtype) >= sizeof(float))
+      return formula(node, node.input(0), dtype);
+    // Sums of squares and of exponentials soon overflow f16.
+    const DType wide = IsFloat(dtype) ? DType::kF32 : DType::kF64;
+    return CastTo(node, formula(node, CastTo(node, node.input(0), wide), wide), dtype);
+  };
+}
+
 std::string AxesFrom(NodeContext& node, int64_t first) {
   std::optional<int64_t> end = first < 0 ? 0 : node.rank(0);
   if (end && first >= -int64_t{Shape::kMaxRank}) {

@@ -29,6 +29,9 @@ Rule SameAs(std::string type, size_t required_inputs, size_t optional_inputs = 0
             Names attributes = {});
 Attributes CopyAttributes(NodeContext& node, const std::string& type, const Names& names);
 
+// The rule that applies a formula to the first input as f32 or f64, and casts the result back.
+Rule InFloats(std::string (*formula)(NodeContext&, const std::string& x, DType dtype));
+
 // An i64 vector of the first input's axes, from `first` to the last.
 std::string AxesFrom(NodeContext& node, int64_t first);
 
