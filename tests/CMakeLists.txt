@@ -18,6 +18,10 @@ weir_add_test(weir_tests
   SOURCES platform/*.cc framework/*.cc framework/*/*.cc executor/*.cc support/*.cc
   LIBRARIES weir::weir fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 
+weir_add_test(weir_allocation_tests
+  SOURCES executor/allocation/*.cc
+  LIBRARIES weir::weir GTest::gtest_main)
+
 weir_add_test(weir_import_tests
   SOURCES operators/import/*.cc
   LIBRARIES weir::weir ${WEIR_ONNX_PROTO} protobuf::libprotobuf GTest::gmock GTest::gtest_main)
