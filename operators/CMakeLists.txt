@@ -13,3 +13,9 @@ target_include_directories(weir_cpu_kernels SYSTEM PRIVATE ${WEIR_HIGHWAY_INCLUD
 weir_add_part(weir_cpu SOURCES cpu/*.cc LIBRARIES fmt::fmt)
 set_source_files_properties(cpu/library.cc PROPERTIES
   COMPILE_DEFINITIONS WEIR_EIGEN_VERSION="${Eigen3_VERSION}")
+
+if(WEIR_WITH_ONEDNN)
+  weir_add_part(weir_onednn_kernels SOURCES onednn/kernels/*.cc LIBRARIES DNNL::dnnl)
+  weir_add_part(weir_onednn SOURCES onednn/*.cc LIBRARIES fmt::fmt)
+  set_source_files_properties(builtins.cc PROPERTIES COMPILE_DEFINITIONS WEIR_WITH_ONEDNN)
+endif()

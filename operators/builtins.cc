@@ -3,6 +3,7 @@
 #include "operators/cpu/library.h"
 #include "operators/defs/defs.h"
 #include "operators/fusions/fusions.h"
+#include "operators/onednn/library.h"
 
 namespace weir {
 
@@ -23,6 +24,9 @@ const KernelRegistry& BuiltinKernels() {
   static const KernelRegistry registry = [] {
     KernelRegistry kernels;
     kernels.Add(cpu::MakeLibrary());
+#ifdef WEIR_WITH_ONEDNN
+    kernels.Add(onednn::MakeLibrary());
+#endif
     return kernels;
   }();
   return registry;

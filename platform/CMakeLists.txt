@@ -2,3 +2,7 @@
 weir_add_part(weir_runtime SOURCES runtime/*.cc LIBRARIES OpenMP::OpenMP_CXX)
 
 weir_add_part(weir_platform SOURCES *.cc LIBRARIES fmt::fmt)
+
+if(WEIR_WITH_ONEDNN)
+  weir_add_part(weir_onednn_platform SOURCES onednn/*.cc LIBRARIES DNNL::dnnl)
+endif()

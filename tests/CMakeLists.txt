@@ -25,3 +25,8 @@ weir_add_test(weir_allocation_tests
 weir_add_test(weir_import_tests
   SOURCES operators/import/*.cc
   LIBRARIES weir::weir ${WEIR_ONNX_PROTO} protobuf::libprotobuf GTest::gmock GTest::gtest_main)
+
+if(WEIR_WITH_ONEDNN)
+  weir_add_test(weir_onednn_tests
+    SOURCES operators/onednn/*.cc LIBRARIES weir::weir GTest::gmock GTest::gtest_main)
+endif()

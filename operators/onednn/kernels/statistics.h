@@ -1,0 +1,69 @@
+#pragma once
+
+#include "operators/common/window.h"
+#include "operators/onednn/kernels/format.h"
+#include "operators/onednn/kernels/primitive_kernel.h"
+
+// Pooling and normalisation. All but Pool may write over their first input.
+namespace weir::onednn {
+
+class Pool final : public PrimitiveKernel {
+ public:
+  static constexpr char kName[] = "onednn_pool";
+  struct Params {
+    PoolGeometry geometry;
+    Format format = Format::kPlain;
+    int threads = 1;
+  };
+
+  explicit Pool(const Params& params);
+};
+
+class BatchNorm final : public PrimitiveKernel {
+ public:
+  static constexpr char kName[] = "onednn_batch_norm";
+  struct Params {
+    int64_t batch = 1;
+    int64_t channels = 1;
+    int64_t pixels = 1;
+    Format format = Format::kPlain;
+    float epsilon = 0;
+    int threads = 1;
+  };
+
+  explicit BatchNorm(const Params& params);
+};
+
+// `layer_norm` if centered, else `rms_norm`.
+class RowNorm final : public PrimitiveKernel {
+ public:
+  static constexpr char kName[] = "onednn_row_norm";
+  struct Params {
+    int64_t rows = 1;
+    int64_t size = 1;
+    bool centered = true;
+    bool scale = false;
+    bool bias = false;
+    float epsilon = 0;
+    int threads = 1;
+  };
+
+  explicit RowNorm(const Params& params);
+};
+
+// Along the middle axis of [outer, size, inner].
+class Softmax final : public PrimitiveKernel {
+ public:
+  static constexpr char kName[] = "onednn_softmax";
+  struct Params {
+    int64_t outer = 1;
+    int64_t size = 1;
+    int64_t inner = 1;
+    bool logarithm = false;
+    int threads = 1;
+  };
+
+  explicit Softmax(const Params& params);
+};
+
+}  // namespace weir::onednn
