@@ -1,0 +1,92 @@
+// The commands that say what this build can do on this machine: ops and devices.
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "operators/builtins.h"
+#include "operators/cpu/kernels/simd.h"
+#include "operators/import/onnx.h"
+#include "platform/strings.h"
+#include "platform/text_table.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/output.h"
+#include "tools/cli/system.h"
+#include "tools/cli/warnings.h"
+
+namespace weir::cli {
+namespace {
+
+constexpr size_t kLineWidth = 80;
+
+// How a library serves an op type, or nothing if it does not.
+std::string Support(const KernelLibrary& library, const OpDef& def) {
+  if (library.factories.contains(def.name)) return "kernel";
+  // Every other library falls back on this one, so only here is a decomposition sure to be served.
+  if (library.name != kCpuLibrary) return "";
+  if (def.decompose) return "decomposition";
+  return def.traits.view || def.blocks > 0 || def.name == kConstantOp ? "executor" : "";
+}
+
+std::string Wrapped(const std::vector<std::string>& words) {
+  std::string text;
+  std::string line = " ";
+  for (const std::string& word : words) {
+    if (line.size() + word.size() >= kLineWidth) text += std::exchange(line, " ") + '\n';
+    line += ' ' + word;
+  }
+  return text + line + '\n';
+}
+
+}  // namespace
+
+void OpsCommand(const Options& options) {
+  CheckReportPaths(options);
+  const std::vector<KernelLibrary>& libraries = BuiltinKernels().libraries();
+  std::vector<TextTable::Column> columns = {{"Op type"}};
+  for (const KernelLibrary& library : libraries) columns.push_back({library.name});
+  TextTable table(columns);
+  std::vector<JsonObject> ops;
+  for (const std::string& type : BuiltinOps().PublicTypes()) {
+    std::vector<std::string> cells = {type};
+    ops.push_back(JsonObject().Set("type", type));
+    for (const KernelLibrary& library : libraries) {
+      const std::string support = Support(library, BuiltinOps().Get(type));
+      cells.push_back(support.empty() ? "-" : support);
+      if (!support.empty()) ops.back().Set(library.name, support);
+    }
+    table.AddRow(cells);
+  }
+  const std::vector<std::string> onnx_types = OnnxOpTypes();
+  Publish(options,
+          fmt::format("{}\nONNX op types that are imported ({}):\n{}", table.Text(),
+                      onnx_types.size(), Wrapped(onnx_types)),
+          JsonObject().Set("ops", ops).Set("onnx_ops", onnx_types));
+}
+
+void DevicesCommand(const Options& options) {
+  CheckReportPaths(options);
+  const std::string model = CpuModel();
+  const int threads = Executor().threads();
+  const std::string instruction_set(cpu::Simd().instruction_set);
+  std::string text = fmt::format("weir {}\nplace cpu: {}, {}, instruction set {}\n", WEIR_VERSION,
+                                 Printable(model), Counted(threads, "thread"), instruction_set);
+  const JsonObject place = JsonObject()
+                               .Set("place", "cpu")
+                               .Set("model", model)
+                               .Set("threads", threads)
+                               .Set("instruction_set", instruction_set);
+  std::vector<JsonObject> libraries;
+  for (const KernelLibrary& library : BuiltinKernels().libraries()) {
+    text += fmt::format("library {}: {}\n", library.name, library.version);
+    libraries.push_back(JsonObject().Set("name", library.name).Set("version", library.version));
+  }
+  if (!HasOneDnn()) text += "library onednn: not in this build\n";
+  Publish(options, text,
+          JsonObject()
+              .Set("version", WEIR_VERSION)
+              .Set("places", std::vector{place})
+              .Set("libraries", libraries));
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/executor.h"
+
+namespace weir::cli {
+
+// The command line. Each command reads the part that it has options for.
+struct Options {
+  std::string model;
+  std::vector<std::string> inputs;
+  std::vector<std::string> shapes;
+  std::vector<std::string> fetches;
+  int64_t seed = 0;
+
+  std::string place = "cpu";
+  std::string precision = "f32";
+  ExecutorOptions executor;
+
+  // Left out, they follow from the model's speed.
+  std::optional<int> runs;
+  std::optional<int> warmup;
+  ProfileOrder order = ProfileOrder::kExecution;
+
+  // Paths to write; empty if not asked for.
+  std::string json;
+  std::string trace;
+  std::string dot;
+  std::string output_dir;
+  std::string converted;
+};
+
+// Each throws if the job fails.
+void InfoCommand(const Options& options);
+void RunCommand(const Options& options);
+void BenchCommand(const Options& options);
+void ProfileCommand(const Options& options);
+void ExplainCommand(const Options& options);
+void ConvertCommand(const Options& options);
+void OpsCommand(const Options& options);
+void DevicesCommand(const Options& options);
+void DemoCommand(const Options& options);
+
+}  // namespace weir::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/cli/commands.h"
+#include "weir/model.h"
+
+namespace weir::cli {
+
+struct Input {
+  std::string name;
+  Tensor value;
+  // The file or number that was given, or how the value was generated.
+  std::string origin;
+  bool generated = false;
+};
+
+// Reads what --input gives, and generates the other inputs that the fetches need. Conversions and
+// generated inputs are noted on standard error.
+std::vector<Input> CollectInputs(const Model& model, const Options& options);
+
+}  // namespace weir::cli

@@ -1,0 +1,69 @@
+#include "tools/cli/job.h"
+
+#include <utility>
+
+#include "platform/fail.h"
+#include "tools/cli/output.h"
+#include "tools/cli/timing.h"
+#include "tools/cli/warnings.h"
+
+namespace weir::cli {
+
+Job::Job(const Options& options)
+    : options_(options), executor_(ParsePlace(options.place), options.executor) {
+  if (options.precision != "f32") {
+    Fail("--precision {} is not available: Weir has only f32 arithmetic. Use f32, or leave it out.",
+         options.precision);
+  }
+  CheckReportPaths(options);
+
+  const Stopwatch loading;
+  model_ = Load(options.model);
+  load_ms_ = loading.ms();
+
+  inputs_ = CollectInputs(model_, options);
+  std::vector<std::string> names;
+  for (const Input& input : inputs_) {
+    names.push_back(input.name);
+    feeds_.push_back(input.value);
+  }
+
+  const Stopwatch preparing;
+  prepared_ = executor_.Prepare(model_.program, model_.scope, std::move(names), options.fetches);
+  load_ms_ += preparing.ms();
+  WarnOfIdleSettings(model_.program, options.executor);
+}
+
+std::vector<StepInfo> Job::Explain() const {
+  std::vector<StepInfo> steps = prepared_->Explain(feeds_);
+  WarnOfUnmetOverrides(steps);
+  return steps;
+}
+
+void Job::CheckOverrides() const {
+  if (PinsOpsToOneDnn(model_.program, options_.executor)) Explain();
+}
+
+JsonObject Job::Describe(JsonObject report) const {
+  std::vector<JsonObject> inputs;
+  for (const Input& input : inputs_) {
+    inputs.push_back(TensorJson(input.name, input.value)
+                         .Set("generated", input.generated)
+                         .Set("origin", input.origin));
+  }
+  report.Set("model", options_.model)
+      .Set("place", options_.place)
+      .Set("threads", executor_.threads())
+      .Set("opt_level", options_.executor.opt_level)
+      .Set("inputs", std::move(inputs));
+  return report;
+}
+
+JsonObject TensorJson(const std::string& name, const Tensor& tensor) {
+  return JsonObject()
+      .Set("name", name)
+      .Set("dtype", std::string(ToString(tensor.dtype())))
+      .Set("shape", std::vector<int64_t>(tensor.shape().begin(), tensor.shape().end()));
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,284 @@
+// The command line of `weir`. CLI11 is slow to compile, so only this file includes it.
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <csignal>
+#include <cstdio>
+#include <limits>
+#include <map>
+#include <new>
+
+#include "platform/strings.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/output.h"
+#include "weir/error.h"
+
+namespace weir::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kWrongUsage = 2;
+constexpr int kMostRuns = 10'000'000;
+constexpr int kMostThreads = 1024;
+
+constexpr char kFooter[] = R"(MODEL is an .onnx, .weir or .weirpb file, or a folder that holds one.
+`weir COMMAND --help` shows a command's options and examples.
+
+Environment:
+  FLAGS_use_mkldnn=1|0        oneDNN wherever it can, or nowhere
+  FLAGS_mkldnn_ops_on=TYPES   oneDNN for these op types (comma-separated)
+  FLAGS_mkldnn_ops_off=TYPES  no oneDNN for these op types
+  FLAGS_enable_profile=1      run and bench also print the profile
+
+Exit status: 0 done, 1 the job failed, 2 wrong usage.)";
+
+// Refuses an empty value, as an unset shell variable leaves, which would read as "not asked for".
+CLI::Option* AddPath(CLI::App* command, const std::string& name, std::string& path,
+                     const std::string& help, const std::string& placeholder = "FILE") {
+  return command->add_option(name, path, help)
+      ->type_name(placeholder)
+      ->check([](const std::string& text) { return text.empty() ? "the path is empty" : ""; });
+}
+
+// Takes one word each time, unsplit. CLI11's lists would swallow MODEL and split "[a,b]".
+void AddRepeatable(CLI::App* command, const std::string& name, const std::string& placeholder,
+                   const std::function<void(const std::string&)>& add, const std::string& help) {
+  const CLI::callback_t add_all = [add](const CLI::results_t& words) {
+    for (const std::string& word : words) add(word);
+    return true;
+  };
+  command->add_option(name, add_all, help + "; repeatable")->type_name(placeholder)->take_all();
+}
+
+// Reads decimal only, where CLI11 would take 010 for 8.
+template <typename Number>
+void AddNumber(CLI::App* command, const std::string& name, Number& number, int64_t least,
+               int64_t most, const std::string& help) {
+  const auto store = [=, &number](const std::string& text) {
+    int64_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) {
+      throw CLI::ValidationError(
+          name, fmt::format("{} is not a whole number from {} to {}", Quoted(text), least, most));
+    }
+    number = value;
+  };
+  command->add_option_function<std::string>(name, store, help)->type_name("N");
+}
+
+Override ParseOverride(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+    throw CLI::ValidationError("--override",
+                               Quoted(text) + " is not PATTERN=cpu or PATTERN=onednn");
+  }
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+std::string CheckPlace(const std::string& text) {
+  try {
+    ParsePlace(text);
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+class CommandLine {
+ public:
+  CommandLine() : app_("Weir runs, times and explains neural-network models.", "weir") {
+    app_.set_version_flag("--version", "weir " WEIR_VERSION, "Print the version and exit");
+    app_.require_subcommand(1);
+    AddModelCommands();
+    AddOtherCommands();
+    // Set last, or the commands would inherit it.
+    app_.footer(kFooter);
+  }
+
+  int Run(int argc, char** argv) {
+    if (argc < 2) {
+      std::fputs(app_.help().c_str(), stderr);
+      return kWrongUsage;
+    }
+    try {
+      if (argv[1][0] != '-' && !actions_.contains(argv[1])) RefuseCommand(argv[1]);
+      app_.parse(argc, argv);
+    } catch (const CLI::CallForHelp&) {
+      Print(app_.help());
+      return 0;
+    } catch (const CLI::CallForVersion& version) {
+      Print(fmt::format("{}\n", version.what()));
+      return 0;
+    } catch (const CLI::ParseError& error) {
+      const std::vector<CLI::App*> chosen = app_.get_subcommands();
+      Tell("error", fmt::format("{}\nSee `weir {}--help`.", Printable(error.what()),
+                                chosen.empty() ? "" : chosen[0]->get_name() + " "));
+      return kWrongUsage;
+    }
+    actions_.at(app_.get_subcommands().at(0)->get_name())(options_);
+    return 0;
+  }
+
+ private:
+  using Action = void (*)(const Options&);
+
+  [[noreturn]] void RefuseCommand(const std::string& word) const {
+    std::vector<std::string> names;
+    for (const auto& [name, action] : actions_) names.push_back(name);
+    throw CLI::ValidationError(
+        fmt::format("there is no command {}.{}", Quoted(word), DidYouMean(word, names)));
+  }
+
+  CLI::App* AddCommand(const std::string& name, Action action, const std::string& summary,
+                       const std::vector<std::string>& examples) {
+    actions_[name] = action;
+    std::string footer = "Examples:";
+    for (const std::string& example : examples) footer += "\n  " + example;
+    return app_.add_subcommand(name, summary)->footer(footer);
+  }
+
+  void AddModel(CLI::App* command, const std::string& name = "MODEL") {
+    AddPath(command, name, options_.model, "An .onnx, .weir or .weirpb file, or its folder", "")
+        ->required();
+  }
+
+  void AddJson(CLI::App* command) {
+    AddPath(command, "--json", options_.json, "Also write the report as JSON; - prints only that");
+  }
+
+  void AddThreads(CLI::App* command) {
+    AddNumber(command, "--threads", options_.executor.threads, 0, kMostThreads,
+              "Threads for one run (default: all cores)");
+  }
+
+  void AddJobOptions(CLI::App* command) {
+    const auto append_to = [](std::vector<std::string>& list) {
+      return [&list](const std::string& word) { list.push_back(word); };
+    };
+    AddModel(command);
+    AddRepeatable(command, "--input", "NAME=FILE", append_to(options_.inputs),
+                  "A .npy, .npz or ONNX .pb file, or a number. Other inputs are generated");
+    AddRepeatable(command, "--shape", "NAME=SHAPE", append_to(options_.shapes),
+                  "The size of a generated input, such as 1x3x224x224");
+    AddNumber(command, "--seed", options_.seed, 0, std::numeric_limits<int64_t>::max(),
+              "The seed of generated inputs (default: 0)");
+    AddRepeatable(command, "--fetch", "NAME", append_to(options_.fetches),
+                  "Any variable, in place of the model's outputs");
+    command->add_option("--place", options_.place, "Where to compute (default: cpu)")
+        ->type_name("PLACE")
+        ->check(CheckPlace);
+    AddThreads(command);
+    AddRepeatable(
+        command, "--override", "PATTERN=LIB",
+        [this](const std::string& word) {
+          options_.executor.overrides.push_back(ParseOverride(word));
+        },
+        "Pin ops to cpu or onednn, by name (with *) or by type:TYPE");
+    AddNumber(command, "--opt-level", options_.executor.opt_level, 0, 1,
+              "0 turns off folding and fusion (default: 1)");
+    command->add_option("--precision", options_.precision, "The arithmetic; only f32 is available")
+        ->type_name("TYPE")
+        ->check(CLI::IsMember({"f32", "tf32", "f16", "bf16"}).description(""));
+    AddJson(command);
+  }
+
+  void AddRunCounts(CLI::App* command, const std::string& warmup_help) {
+    AddNumber(command, "--runs", options_.runs, 1, kMostRuns,
+              "Timed runs (default: as fit in about two seconds)");
+    AddNumber(command, "--warmup", options_.warmup, 0, kMostRuns, warmup_help);
+  }
+
+  void AddSort(CLI::App* command) {
+    static const std::map<std::string, ProfileOrder> kOrders = {{"order", ProfileOrder::kExecution},
+                                                                {"avg", ProfileOrder::kAvg},
+                                                                {"min", ProfileOrder::kMin},
+                                                                {"max", ProfileOrder::kMax},
+                                                                {"name", ProfileOrder::kName}};
+    const auto store = [this](const std::string& key) {
+      if (!kOrders.contains(key)) {
+        throw CLI::ValidationError("--sort", Quoted(key) + " is not order, avg, min, max or name");
+      }
+      options_.order = kOrders.at(key);
+    };
+    command
+        ->add_option_function<std::string>("--sort", store,
+                                           "order (default), avg, min, max or name")
+        ->type_name("KEY");
+  }
+
+  void AddModelCommands() {
+    CLI::App* info = AddCommand("info", InfoCommand, "Show a model's inputs, outputs and ops",
+                                {"weir info model.onnx"});
+    AddModel(info);
+    AddJson(info);
+
+    CLI::App* run = AddCommand("run", RunCommand, "Run a model once and summarise its outputs",
+                               {"weir run resnet.onnx --input x=image.npy --output-dir out",
+                                "weir run bert.onnx --input tokens.npz --fetch pooled"});
+    AddJobOptions(run);
+    AddPath(run, "--output-dir", options_.output_dir, "Write output_0.npy, output_1.npy, ... here",
+            "DIR");
+
+    CLI::App* bench = AddCommand("bench", BenchCommand, "Measure load time, latency and memory",
+                                 {"weir bench bert.onnx --shape input_ids=1x128 --threads 1",
+                                  "FLAGS_use_mkldnn=1 weir bench resnet.onnx --json bench.json"});
+    AddJobOptions(bench);
+    AddRunCounts(bench, "Untimed runs after the first (default: 1 to 10)");
+
+    CLI::App* profile = AddCommand("profile", ProfileCommand, "Time every op",
+                                   {"weir profile resnet.onnx --sort avg",
+                                    "weir profile resnet.onnx --opt-level 0 --trace trace.json"});
+    AddJobOptions(profile);
+    AddRunCounts(profile, "First runs to leave out (default: 1)");
+    AddSort(profile);
+    AddPath(profile, "--trace", options_.trace,
+            "Write a timeline for Perfetto or chrome://tracing");
+
+    CLI::App* explain = AddCommand("explain", ExplainCommand, "Show each step's kernel, and why",
+                                   {"weir explain resnet.onnx --override type:Conv=onednn",
+                                    "weir explain resnet.onnx --dot plan.dot"});
+    AddJobOptions(explain);
+    AddPath(explain, "--dot", options_.dot, "Write the plan as a Graphviz graph");
+
+    CLI::App* convert = AddCommand("convert", ConvertCommand, "Save a model in Weir's formats",
+                                   {"weir convert model.onnx model.weir"});
+    AddModel(convert, "IN");
+    AddPath(convert, "OUT", options_.converted,
+            "A .weir (text) or .weirpb (protobuf) file; the weights go beside it", "")
+        ->required();
+  }
+
+  void AddOtherCommands() {
+    AddJson(
+        AddCommand("ops", OpsCommand, "List the op types by library, and ONNX's", {"weir ops"}));
+    AddJson(AddCommand("devices", DevicesCommand, "Show places, instruction sets and libraries",
+                       {"weir devices"}));
+    AddThreads(AddCommand("demo", DemoCommand, "Run a built-in network with and without oneDNN",
+                          {"weir demo"}));
+  }
+
+  CLI::App app_;
+  Options options_;
+  std::map<std::string, Action> actions_;
+};
+
+int Main(int argc, char** argv) {
+  // A closed pipe or a limit on file sizes then fails the write, and not the process.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return CommandLine().Run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::fputs("weir: error: out of memory. Use smaller inputs, or free some memory.\n", stderr);
+  } catch (const std::exception& error) {
+    Tell("error", error.what());
+  }
+  return kFailed;
+}
+
+}  // namespace
+}  // namespace weir::cli
+
+int main(int argc, char** argv) { return weir::cli::Main(argc, argv); }

@@ -1,0 +1,80 @@
+// The commands that time a model: bench and profile.
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "executor/profiler/report.h"
+#include "platform/atomic_file.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/job.h"
+#include "tools/cli/output.h"
+#include "tools/cli/system.h"
+#include "tools/cli/timing.h"
+
+namespace weir::cli {
+namespace {
+
+constexpr Budget kWarmupBudget{.least = 1, .most = 10, .ms = 300};
+// Fewer runs than a benchmark's keep the trace small enough to browse.
+constexpr Budget kProfilingBudget{.least = 3, .most = 100, .ms = 2000};
+
+}  // namespace
+
+void BenchCommand(const Options& options) {
+  const Job job(options);
+  const auto run = [&] { job.Run(); };
+  const double first_run_ms = TimeCalls(1, {}, run)[0];
+  const int64_t warmup = std::ssize(TimeCalls(options.warmup, kWarmupBudget, run));
+  job.executor().ResetProfile();
+  const std::vector<double> times = TimeCalls(options.runs, kMeasuringBudget, run);
+  const std::optional<int64_t> peak_bytes = PeakMemoryBytes();
+  job.CheckOverrides();
+
+  std::string text =
+      fmt::format("{} on {}, after the first and {}\n\n", Counted(std::ssize(times), "run"),
+                  Counted(job.executor().threads(), "thread"), Counted(warmup, "warm-up run"));
+  JsonObject report;
+  const auto add = [&](std::string_view label, std::string key, double ms) {
+    text += fmt::format("{:<12}{:>12} ms\n", label, FormatMilliseconds(ms));
+    report.Set(std::move(key), ms);
+  };
+  add("load", "load_ms", job.load_ms());
+  add("first run", "first_run_ms", first_run_ms);
+  add("min", "min_ms", times.front());
+  add("median", "median_ms", Percentile(times, 50));
+  add("mean", "mean_ms", std::reduce(times.begin(), times.end()) / std::ssize(times));
+  add("p90", "p90_ms", Percentile(times, 90));
+  add("p99", "p99_ms", Percentile(times, 99));
+  add("max", "max_ms", times.back());
+  if (peak_bytes) {
+    text += fmt::format("{:<12}{:>16}\n", "peak memory", FormatBytes(*peak_bytes));
+    report.Set("peak_memory_bytes", *peak_bytes);
+  }
+  report.Set("runs", std::ssize(times)).Set("warmup", warmup);
+  if (job.executor().profiling()) text += "\n" + job.executor().profile().Table();
+  Publish(options, text, job.Describe(report));
+}
+
+void ProfileCommand(const Options& options) {
+  Options profiled = options;
+  profiled.executor.enable_profile = true;
+  profiled.executor.profile_warmup = options.warmup.value_or(options.executor.profile_warmup);
+  const Job job(profiled);
+  const auto run = [&] { job.Run(); };
+  TimeCalls(profiled.executor.profile_warmup, {}, run);
+  TimeCalls(options.runs, kProfilingBudget, run);
+  const Profile profile = job.executor().profile();
+  job.CheckOverrides();
+
+  if (!options.trace.empty()) {
+    WriteFileAtomically(options.trace, profile.ChromeTrace());
+    if (profile.dropped_events > 0) {
+      Note(fmt::format("the trace leaves out the last {}. Lower --runs to keep them all.",
+                       Counted(profile.dropped_events, "event")));
+    }
+  }
+  Publish(options, profile.Table(options.order), job.Describe(ProfileJson(profile)));
+}
+
+}  // namespace weir::cli

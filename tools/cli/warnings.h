@@ -1,0 +1,23 @@
+#pragma once
+
+// Tells the user where the choice of library is not what they asked for.
+
+#include <vector>
+
+#include "weir/executor.h"
+
+namespace weir::cli {
+
+// Throws if a FLAGS_* variable is malformed.
+void CheckFlags();
+
+bool HasOneDnn();
+
+// Whether an override or an op's attribute asks for oneDNN. Only such a wish can go unmet.
+bool PinsOpsToOneDnn(const Program& program, const ExecutorOptions& options);
+
+// Warns of op types that the flags list in vain, and of asking for oneDNN in a build without it.
+void WarnOfIdleSettings(const Program& program, const ExecutorOptions& options);
+void WarnOfUnmetOverrides(const std::vector<StepInfo>& steps);
+
+}  // namespace weir::cli
