@@ -9,7 +9,7 @@ namespace weir::onnx_import {
 const Rules& AllRules() {
   static const Rules all = [] {
     Rules rules;
-    for (const auto add : {AddControlRules, AddElementwiseRules, AddLayerRules,
+    for (const auto add : {AddControlRules, AddEinsumRule, AddElementwiseRules, AddLayerRules,
                            AddNormalizationRules, AddReductionRules, AddTensorRules}) {
       add(rules);
     }

@@ -17,6 +17,7 @@ using Rules = std::map<std::string, Rule, std::less<>>;
 const Rules& AllRules();
 
 void AddControlRules(Rules& rules);
+void AddEinsumRule(Rules& rules);
 void AddElementwiseRules(Rules& rules);
 void AddLayerRules(Rules& rules);
 void AddNormalizationRules(Rules& rules);
