@@ -1,5 +1,6 @@
 #include "framework/storage.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "platform/fail.h"
@@ -27,6 +28,28 @@ Tensor Storage::MakeTensor(DType dtype, const Shape& shape, std::shared_ptr<Stor
 Tensor Storage::Deferred(DType dtype, const Shape& shape, Producer producer) {
   const size_t bytes = static_cast<size_t>(shape.element_count()) * SizeOf(dtype);
   return MakeTensor(dtype, shape, std::make_shared<Storage>(bytes, std::move(producer)));
+}
+
+Tensor Storage::DeferredInPieces(DType dtype, const Shape& shape, PieceProducer producer) {
+  const size_t bytes = static_cast<size_t>(shape.element_count()) * SizeOf(dtype);
+  Tensor tensor = Deferred(dtype, shape, [producer, bytes](void* all) { producer(0, bytes, all); });
+  tensor.storage_->piece_producer_ = std::move(producer);
+  return tensor;
+}
+
+void Storage::PeekInPieces(const Tensor& tensor, size_t granule, const PieceReader& read) {
+  constexpr size_t kFitsTheCache = 256 << 10;
+  const size_t total = tensor.bytes();
+  std::unique_lock lock(tensor.storage_->mutex_);
+  const PieceProducer produce = tensor.storage_->piece_producer_;
+  lock.unlock();
+  if (!produce || total == 0) return read(0, total, Peek(tensor).data());
+  const Buffer piece(std::min(std::max<size_t>(kFitsTheCache / granule, 1) * granule, total));
+  for (size_t offset = 0; offset < total; offset += piece.size()) {
+    const size_t bytes = std::min(piece.size(), total - offset);
+    produce(offset, bytes, piece.data());
+    read(offset, bytes, piece.data());
+  }
 }
 
 Tensor Storage::Peek(const Tensor& tensor) {
@@ -59,6 +82,7 @@ void* Storage::Materialize() {
     producer_(buffer.data());
     buffer_ = std::move(buffer);
     producer_ = nullptr;
+    piece_producer_ = nullptr;
     data_.store(buffer_.data(), std::memory_order_release);
   }
   return data_.load(std::memory_order_relaxed);

@@ -21,6 +21,10 @@ class Storage {
   // Writes all the elements. It may be called any number of times, from any thread.
   using Producer = std::function<void(void* destination)>;
 
+  // The same for any range of bytes.
+  using PieceProducer = std::function<void(size_t offset, size_t bytes, void* destination)>;
+  using PieceReader = std::function<void(size_t offset, size_t bytes, const void* piece)>;
+
   explicit Storage(size_t bytes);
   // `owner`, which may be null, keeps the memory alive.
   Storage(void* data, bool writable, std::shared_ptr<const void> owner);
@@ -28,10 +32,13 @@ class Storage {
 
   static Tensor MakeTensor(DType dtype, const Shape& shape, std::shared_ptr<Storage> storage);
   static Tensor Deferred(DType dtype, const Shape& shape, Producer producer);
+  static Tensor DeferredInPieces(DType dtype, const Shape& shape, PieceProducer producer);
   static const std::shared_ptr<Storage>& Of(const Tensor& tensor) { return tensor.storage_; }
 
   // A tensor with the same elements, which leaves deferred ones deferred in the original.
   static Tensor Peek(const Tensor& tensor);
+  // The same in pieces that start at multiples of `granule` bytes, and are small where they can be.
+  static void PeekInPieces(const Tensor& tensor, size_t granule, const PieceReader& read);
   // Whether no other tensor, and no caller's pointer, can reach this one's elements.
   static bool IsExclusive(const Tensor& tensor);
 
@@ -54,6 +61,7 @@ class Storage {
   std::shared_ptr<const void> owner_;
   size_t deferred_bytes_ = 0;
   Producer producer_;
+  PieceProducer piece_producer_;
   std::mutex mutex_;
 };
 

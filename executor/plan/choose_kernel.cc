@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/ir/emitter.h"
+#include "framework/tensor_values.h"
 #include "platform/fail.h"
 
 namespace weir {
@@ -64,7 +65,13 @@ void ComputeInF32(const Problem& problem, UniqueNames& names, Decision& decision
   Emitter emitter(op, names);
   std::vector<std::string> inputs = op.inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (IsHalf(problem.inputs[i])) inputs[i] = emitter.Call(kCastOp, {inputs[i]}, {{"to", "f32"}});
+    const Operand& input = problem.inputs[i];
+    if (!IsHalf(input)) continue;
+    // An input that decides the shape must stay known.
+    inputs[i] =
+        problem.def().input(i).decides_shape
+            ? emitter.Constant(Tensor::FromValues(input.shape, ValuesAs<float>(input.constant)))
+            : emitter.Call(kCastOp, {inputs[i]}, {{"to", "f32"}});
   }
   std::string result = emitter.Call(op.type, inputs, op.attributes);
   if (IsHalf(problem.output())) {

@@ -23,7 +23,14 @@ std::shared_ptr<const Buffer> PackedWeights(const Tensor& constant, const Kernel
     }
   }
   auto packed = std::make_shared<const Buffer>(packing.bytes);
-  kernel.Pack(input, Storage::Peek(constant).data(), packed->data());
+  if (packing.granule == 0) {
+    kernel.Pack(input, Storage::Peek(constant).data(), packed->data());
+  } else {
+    Storage::PeekInPieces(constant, packing.granule,
+                          [&](size_t offset, size_t bytes, const void* piece) {
+                            kernel.PackPiece(input, offset, bytes, piece, packed->data());
+                          });
+  }
 
   const std::scoped_lock lock(mutex);
   if (cache.size() > 2 * size_after_sweep) {

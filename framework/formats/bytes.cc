@@ -6,13 +6,17 @@
 #include <span>
 #include <utility>
 
+#include "framework/storage.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
 namespace weir {
 
 ByteSource::ByteSource(const std::filesystem::path& path)
-    : file_(std::make_shared<InputFile>(path)), label_(Quoted(path.string())) {}
+    : ByteSource(std::make_shared<InputFile>(path)) {}
+
+ByteSource::ByteSource(std::shared_ptr<const InputFile> file)
+    : file_(std::move(file)), label_(Quoted(file_->path().string())) {}
 
 ByteSource::ByteSource(std::string_view bytes, std::string label)
     : bytes_(bytes), label_(std::move(label)) {}
@@ -38,6 +42,20 @@ std::string ByteSource::Read(uint64_t offset, uint64_t count) const {
   std::string bytes(count, '\0');
   Read(offset, count, bytes.data());
   return bytes;
+}
+
+Tensor ByteSource::ReadTensor(uint64_t offset, DType dtype, const Shape& shape) const {
+  constexpr size_t kLeastDeferredBytes = 64 << 10;
+  const size_t bytes = static_cast<size_t>(shape.element_count()) * SizeOf(dtype);
+  Require(offset, bytes);
+  const auto read = [source = *this, offset, dtype](size_t start, size_t count, void* destination) {
+    source.Read(offset + start, count, destination);
+    NormalizeBools(dtype, destination, count);
+  };
+  if (file_ && bytes >= kLeastDeferredBytes) return Storage::DeferredInPieces(dtype, shape, read);
+  Tensor tensor = Tensor::Uninitialized(dtype, shape);
+  read(0, bytes, tensor.mutable_data());
+  return tensor;
 }
 
 std::string ByteSource::Head(size_t count) const { return Read(0, std::min(count, size())); }

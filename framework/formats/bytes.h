@@ -21,17 +21,22 @@ static_assert(std::endian::native == std::endian::little,
 class ByteSource {
  public:
   explicit ByteSource(const std::filesystem::path& path);
+  explicit ByteSource(std::shared_ptr<const InputFile> file);
   // `label` stands for the bytes in messages.
   ByteSource(std::string_view bytes, std::string label);
 
   const std::string& label() const { return label_; }
   size_t size() const { return file_ ? file_->size() : bytes_.size(); }
-  bool is_file() const { return file_ != nullptr; }
+  // Null for memory.
+  const InputFile* file() const { return file_.get(); }
 
-  // All three throw if the range passes the end.
+  // These throw if the range passes the end.
   void Require(uint64_t offset, uint64_t count) const;
   void Read(uint64_t offset, uint64_t count, void* destination) const;
   std::string Read(uint64_t offset, uint64_t count) const;
+  // A large tensor stays in its file until it is needed.
+  Tensor ReadTensor(uint64_t offset, DType dtype, const Shape& shape) const;
+
   // At most `count` bytes from the start.
   std::string Head(size_t count) const;
 

@@ -18,7 +18,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr size_t kDeferredBytes = size_t{64} << 10;
 // The format's own limit.
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
 constexpr std::string_view kMetadataKey = "__metadata__";
@@ -139,20 +138,6 @@ void CheckLayout(const ByteSource& source, uint64_t start, const std::vector<Ent
   }
 }
 
-Tensor ReadTensor(const ByteSource& source, uint64_t start, const Entry& entry) {
-  const size_t bytes = entry.end - entry.begin;
-  auto read = [source, offset = start + entry.begin, bytes, dtype = entry.dtype](void* elements) {
-    source.Read(offset, bytes, elements);
-    NormalizeBools(dtype, elements, bytes);
-  };
-  if (source.is_file() && bytes >= kDeferredBytes) {
-    return Storage::Deferred(entry.dtype, entry.shape, std::move(read));
-  }
-  Tensor tensor = Tensor::Uninitialized(entry.dtype, entry.shape);
-  read(tensor.mutable_data());
-  return tensor;
-}
-
 }  // namespace
 
 NamedTensors ReadSafetensors(const ByteSource& source) {
@@ -162,7 +147,8 @@ NamedTensors ReadSafetensors(const ByteSource& source) {
   const uint64_t start = sizeof(length) + length;
   CheckLayout(source, start, entries);
   NamedTensors tensors;
-  for (const Entry& entry : entries) tensors[entry.name] = ReadTensor(source, start, entry);
+  for (const Entry& entry : entries)
+    tensors[entry.name] = source.ReadTensor(start + entry.begin, entry.dtype, entry.shape);
   return tensors;
 }
 

@@ -192,9 +192,8 @@ void InferPad(InferContext& c) {
     const int64_t back = pads[rank + axis];
     const Dim kept = Sum(Sum(dims[axis], std::min<int64_t>(front, 0)), std::min<int64_t>(back, 0));
     dims[axis] = Sum(Sum(dims[axis], front), back);
-    const bool needs_source = mode != "constant" && dims[axis] != 0;
-    if (kept.is_number() && kept.value() < (needs_source ? 1 : 0)) {
-      Fail("too little is left of axis {} to pad. Crop less, or pad with a constant.", axis);
+    if (mode != "constant" && dims[axis] != 0 && kept.is_number() && kept.value() < 1) {
+      Fail("nothing is left of axis {} to repeat. Crop less, or pad with a constant.", axis);
     }
   }
   c.SetOutput(c.dtype(0), dims);

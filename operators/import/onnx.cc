@@ -11,24 +11,22 @@
 namespace weir {
 namespace {
 
-Model Import(const onnx_import::Source& source, const std::string& description) {
+Model Import(const ByteSource& source) {
   try {
     Model model = onnx_import::Convert(onnx_import::ParseModel(source));
     Verify(model.program);
     return model;
   } catch (const Error& error) {
-    Fail("cannot import {}: {}", description, error.what());
+    Fail("cannot import {}: {}", source.label(), error.what());
   }
 }
 
 }  // namespace
 
-Model ImportOnnx(const std::filesystem::path& path) {
-  return Import(onnx_import::Source(std::make_shared<InputFile>(path)), Quoted(path.string()));
-}
+Model ImportOnnx(const std::filesystem::path& path) { return Import(ByteSource(path)); }
 
 Model ImportOnnx(std::string_view bytes) {
-  return Import(onnx_import::Source(bytes), "the model in memory");
+  return Import(ByteSource(bytes, "the model in memory"));
 }
 
 std::vector<std::string> OnnxOpTypes() {
@@ -38,7 +36,7 @@ std::vector<std::string> OnnxOpTypes() {
 }
 
 Tensor ReadOnnxTensor(const std::filesystem::path& path) {
-  const onnx_import::Source source(std::make_shared<InputFile>(path));
+  const ByteSource source(path);
   try {
     return onnx_import::ParseTensor(source);
   } catch (const Error& error) {

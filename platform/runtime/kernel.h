@@ -27,6 +27,8 @@ struct Packing {
   // Kernels that give the same key arrange the same elements in the same way, and share the result.
   std::string key;
   size_t bytes = 0;
+  // If not 0, PackPiece takes the source in pieces that start at multiples of this many bytes.
+  size_t granule = 0;
 };
 
 // Computes one op for fixed types, shapes and layouts. Each subclass has a `kName`, and is built
@@ -48,6 +50,8 @@ class Kernel {
   // Where this returns a value, Run expects that input as Pack writes it.
   virtual std::optional<Packing> packing(size_t /*input*/) const { return std::nullopt; }
   virtual void Pack(size_t /*input*/, const void* /*source*/, void* /*packed*/) const {}
+  virtual void PackPiece(size_t /*input*/, size_t /*offset*/, size_t /*bytes*/,
+                         const void* /*piece*/, void* /*packed*/) const {}
 };
 
 }  // namespace weir

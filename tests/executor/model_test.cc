@@ -14,9 +14,10 @@ class ModelTest : public ::testing::Test {
     return Executor().Run(loaded.program, loaded.scope, RandomFeeds(model.program))[0];
   }
 
-  // The weights are large enough to be read on demand.
-  const Model model =
-      WithRandomWeights("input x: f32[1, 200]; input w: f32[200, 200]; y = matmul(x, w); output y");
+  // The weights are large enough to be read on demand, and packed in several pieces.
+  const Model model = WithRandomWeights(R"(
+      input x: f32[1, 333]; input w: f32[333, 450]; input wt: f32[301, 450]
+      h = matmul(x, w); y = matmul(h, wt, transpose_b = true); output y)");
   const ScratchFolder folder;
 };
 

@@ -23,7 +23,11 @@ void PackPanels(const float* b, int64_t row_stride, int64_t column_stride, int64
       for (int64_t row = first; row < last; ++row) {
         const float* from = b + row * row_stride + column * column_stride;
         float* to = panels + column * k + row * width;
-        for (int64_t j = 0; j < columns; ++j) to[j] = from[j * column_stride];
+        if (column_stride == 1) {
+          for (int64_t j = 0; j < columns; ++j) to[j] = from[j];
+        } else {
+          for (int64_t j = 0; j < columns; ++j) to[j] = from[j * column_stride];
+        }
         std::fill(to + columns, to + width, 0.0F);
       }
     }

@@ -37,7 +37,9 @@ std::optional<Packing> PackedMatmul::packing(size_t input) const {
   const MatmulSizes& sizes = params_.sizes;
   return Packing{
       "panels " + ToString(Shape{sizes.k, sizes.n}) + (sizes.transpose_b ? " transposed" : ""),
-      PackedSize(sizes.k, sizes.n) * sizeof(float)};
+      PackedSize(sizes.k, sizes.n) * sizeof(float),
+      // As many stored rows as make a panel of a transposed matrix.
+      Simd().panel_width * (sizes.transpose_b ? sizes.k : sizes.n) * sizeof(float)};
 }
 
 void PackedMatmul::PackColumns(const float* b, int64_t column, int64_t columns,
@@ -48,18 +50,25 @@ void PackedMatmul::PackColumns(const float* b, int64_t column, int64_t columns,
              columns, panels);
 }
 
-void PackedMatmul::Pack(size_t /*input*/, const void* source, void* packed) const {
+void PackedMatmul::Pack(size_t input, const void* source, void* packed) const {
+  const size_t bytes = params_.sizes.k * params_.sizes.n * sizeof(float);
+  if (bytes > 0) PackPiece(input, 0, bytes, source, packed);
+}
+
+void PackedMatmul::PackPiece(size_t /*input*/, size_t offset, size_t bytes, const void* piece,
+                             void* packed) const {
   const MatmulSizes& sizes = params_.sizes;
-  ParallelFor(CeilDiv(sizes.n, kColumnsPackedAtOnce),
-              ThreadsFor(sizes.k * sizes.n, params_.threads),
-              [&](int64_t first, int64_t last, int /*thread*/) {
-                for (int64_t piece = first; piece < last; ++piece) {
-                  const int64_t column = piece * kColumnsPackedAtOnce;
-                  PackColumns(static_cast<const float*>(source), column,
-                              std::min(kColumnsPackedAtOnce, sizes.n - column),
-                              static_cast<float*>(packed) + column * sizes.k);
-                }
-              });
+  const int64_t row_size = sizes.transpose_b ? sizes.k : sizes.n;
+  const auto first_row = static_cast<int64_t>(offset / sizeof(float)) / row_size;
+  const auto rows = static_cast<int64_t>(bytes / sizeof(float)) / row_size;
+  const auto* from = static_cast<const float*>(piece);
+  auto* panels = static_cast<float*>(packed);
+  if (sizes.transpose_b) return PackColumns(from, 0, rows, panels + first_row * sizes.k);
+  const int64_t width = Simd().panel_width;
+  for (int64_t column = 0; column < sizes.n; column += width) {
+    PackPanels(from + column, sizes.n, 1, rows, std::min(width, sizes.n - column),
+               panels + column * sizes.k + first_row * width);
+  }
 }
 
 void PackedMatmul::Run(const KernelArgs& args) const {

@@ -23,6 +23,8 @@ class PackedMatmul final : public Kernel {
   size_t scratch_bytes() const override;
   std::optional<Packing> packing(size_t input) const override;
   void Pack(size_t input, const void* source, void* packed) const override;
+  void PackPiece(size_t input, size_t offset, size_t bytes, const void* piece,
+                 void* packed) const override;
   void Run(const KernelArgs& args) const override;
 
  private:

@@ -64,7 +64,7 @@ void AppendVarint(uint64_t value, std::string& out) {
 
 class Outliner {
  public:
-  explicit Outliner(const Source& source) : source_(source) {}
+  explicit Outliner(const ByteSource& source) : source_(source) {}
 
   // Copies the fields from the current position up to `end`.
   std::string Message(Content message, size_t end, int graph_depth) {
@@ -153,22 +153,22 @@ class Outliner {
     return piece;
   }
 
-  const Source& source_;
+  const ByteSource& source_;
   size_t position_ = 0;
   std::string window_;
   size_t window_start_ = 0;
 };
 
-std::string Outline(const Source& source, Content message) {
+std::string Outline(const ByteSource& source, Content message) {
   if (source.size() == 0) Fail("it is empty. Export or download it again.");
   return Outliner(source).Message(message, source.size(), 0);
 }
 
 }  // namespace
 
-std::string OutlineOfModel(const Source& source) { return Outline(source, Content::kModel); }
+std::string OutlineOfModel(const ByteSource& source) { return Outline(source, Content::kModel); }
 
-std::string OutlineOfTensor(const Source& source) { return Outline(source, Content::kTensor); }
+std::string OutlineOfTensor(const ByteSource& source) { return Outline(source, Content::kTensor); }
 
 ByteRange PayloadRange(const std::string& raw_data) {
   ByteRange range;

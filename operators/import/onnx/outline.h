@@ -3,14 +3,14 @@
 #include <cstddef>
 #include <string>
 
-#include "operators/import/onnx/source.h"
+#include "framework/formats/bytes.h"
 
 namespace weir::onnx_import {
 
 // Protobuf's parser copies every payload into memory. So it is given an outline: the same message,
 // in which each tensor's raw_data holds only the position of its bytes in the source.
-std::string OutlineOfModel(const Source& source);
-std::string OutlineOfTensor(const Source& source);
+std::string OutlineOfModel(const ByteSource& source);
+std::string OutlineOfTensor(const ByteSource& source);
 
 struct ByteRange {
   size_t offset = 0;

@@ -89,7 +89,7 @@ Value DeclaredValue(const onnx::ValueInfoProto& proto) {
 
 class Reader {
  public:
-  explicit Reader(const Source& source) : payloads_(source) {}
+  explicit Reader(const ByteSource& source) : payloads_(source) {}
 
   // `owner` names the initializer or the node's output.
   Value ReadTensor(const onnx::TensorProto& proto, const std::string& owner) {
@@ -201,7 +201,7 @@ int64_t StandardOpset(const onnx::ModelProto& proto) {
 
 }  // namespace
 
-ParsedModel ParseModel(const Source& source) {
+ParsedModel ParseModel(const ByteSource& source) {
   onnx::ModelProto proto;
   Parse(OutlineOfModel(source), proto);
   if (!proto.has_graph()) FailAsDamaged("it has no graph");
@@ -215,7 +215,7 @@ ParsedModel ParseModel(const Source& source) {
   return model;
 }
 
-Tensor ParseTensor(const Source& source) {
+Tensor ParseTensor(const ByteSource& source) {
   onnx::TensorProto proto;
   Parse(OutlineOfTensor(source), proto);
   if (proto.data_type() == onnx::TensorProto::UNDEFINED) FailAsDamaged("it has no element type");

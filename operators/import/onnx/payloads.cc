@@ -1,44 +1,24 @@
 #include "operators/import/onnx/payloads.h"
 
-#include <bit>
 #include <charconv>
 #include <filesystem>
-#include <span>
 
-#include "framework/storage.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
 namespace weir::onnx_import {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "ONNX stores little-endian elements");
-
-constexpr size_t kLeastDeferredBytes = 64 << 10;
-
 size_t BytesOf(DType dtype, const Shape& shape) {
   return static_cast<size_t>(shape.element_count()) * SizeOf(dtype);
 }
 
-Tensor ReadTensor(const Source& source, DType dtype, const Shape& shape, ByteRange range) {
+Tensor ReadTensor(const ByteSource& source, DType dtype, const Shape& shape, ByteRange range) {
   if (range.size != BytesOf(dtype, shape)) {
     Fail("it has {} bytes, but {}{} takes {}. Export the model again.", range.size, ToString(dtype),
          ToString(shape), BytesOf(dtype, shape));
   }
-  const auto produce = [source, dtype, range](void* destination) {
-    source.Read(range.offset, range.size, destination);
-    if (dtype != DType::kBool) return;
-    // A C++ bool may hold only 0 or 1.
-    for (uint8_t& byte : std::span(static_cast<uint8_t*>(destination), range.size)) {
-      byte = byte != 0 ? 1 : 0;
-    }
-  };
-  if (source.file() != nullptr && range.size >= kLeastDeferredBytes) {
-    return Storage::Deferred(dtype, shape, produce);
-  }
-  Tensor tensor = Tensor::Uninitialized(dtype, shape);
-  produce(tensor.mutable_data());
-  return tensor;
+  return source.ReadTensor(range.offset, dtype, shape);
 }
 
 size_t ByteCount(const std::map<std::string, std::string>& entries, const std::string& key,
@@ -67,7 +47,7 @@ Tensor Payloads::External(DType dtype, const Shape& shape,
   if (location == entries.end() || location->second.empty()) {
     Fail("its data is external, but no file is named. Export the model again.");
   }
-  const Source data = DataFile(location->second);
+  const ByteSource data = DataFile(location->second);
   const ByteRange range = {ByteCount(entries, "offset", 0),
                            ByteCount(entries, "length", BytesOf(dtype, shape))};
   if (range.offset > data.size() || range.size > data.size() - range.offset) {
@@ -77,8 +57,8 @@ Tensor Payloads::External(DType dtype, const Shape& shape,
   return ReadTensor(data, dtype, shape, range);
 }
 
-Source Payloads::DataFile(const std::string& location) {
-  if (auto open = data_files_[location].lock()) return Source(std::move(open));
+ByteSource Payloads::DataFile(const std::string& location) {
+  if (auto open = data_files_[location].lock()) return ByteSource(std::move(open));
   if (model_.file() == nullptr) {
     Fail("its data is in the external file {}. Load the model from its path, not from memory.",
          Quoted(location));
@@ -98,7 +78,7 @@ Source Payloads::DataFile(const std::string& location) {
   }
   const auto file = std::make_shared<const InputFile>(path);
   data_files_[location] = file;
-  return Source(file);
+  return ByteSource(file);
 }
 
 }  // namespace weir::onnx_import

@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "framework/formats/bytes.h"
 #include "operators/import/onnx/outline.h"
-#include "operators/import/onnx/source.h"
 #include "weir/tensor.h"
 
 namespace weir::onnx_import {
@@ -15,7 +15,7 @@ namespace weir::onnx_import {
 // read only when they are needed.
 class Payloads {
  public:
-  explicit Payloads(Source model) : model_(std::move(model)) {}
+  explicit Payloads(ByteSource model) : model_(std::move(model)) {}
 
   Tensor Embedded(DType dtype, const Shape& shape, ByteRange range) const;
   // `entries` is the tensor's external_data: its location, and perhaps its offset and length.
@@ -23,9 +23,9 @@ class Payloads {
                   const std::map<std::string, std::string>& entries);
 
  private:
-  Source DataFile(const std::string& location);
+  ByteSource DataFile(const std::string& location);
 
-  Source model_;
+  ByteSource model_;
   // Some exporters write a file for each tensor, so only those that hold deferred tensors stay
   // open.
   std::map<std::string, std::weak_ptr<const InputFile>> data_files_;

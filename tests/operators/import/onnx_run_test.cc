@@ -8,6 +8,7 @@
 
 #include "framework/tensor_values.h"
 #include "tests/operators/import/onnx_maker.h"
+#include "weir/error.h"
 #include "weir/executor.h"
 
 namespace weir::onnx_test {
@@ -258,6 +259,40 @@ TEST(OnnxControl, LoopMayNotRunAtAll) {
     EXPECT_TRUE(Holds(outputs[1], "f32[0, 1]", {}));
     EXPECT_TRUE(Holds(outputs[2], "i64[0]", {}));
   }
+}
+
+TEST(OnnxEinsum, MultipliesSumsAndTransposes) {
+  const auto einsum = [](const char* equation, const std::vector<Tensor>& inputs) {
+    return Apply(12, "Einsum", inputs, {{"equation", equation}});
+  };
+  const Tensor v = Floats({2}, {1, 10});
+  const Tensor m = Floats({2, 3}, {1, 2, 3, 4, 5, 6});
+  EXPECT_TRUE(
+      Holds(einsum("i,j->ij", {v, Floats({3}, {1, 2, 3})}), "f32[2, 3]", {1, 2, 3, 10, 20, 30}));
+  EXPECT_TRUE(Holds(einsum("i, i", {v, v}), "f32[]", {101}));
+  EXPECT_TRUE(Holds(einsum("ji", {m}), "f32[3, 2]", {1, 4, 2, 5, 3, 6}));
+  EXPECT_TRUE(Holds(einsum("ij->j", {m}), "f32[3]", {5, 7, 9}));
+  EXPECT_TRUE(Holds(einsum("ij,kj->ki", {m, m}), "f32[2, 2]", {14, 32, 32, 77}));
+  EXPECT_TRUE(Holds(einsum("ij,ij->", {m, m}), "f32[]", {91}));
+  EXPECT_TRUE(Holds(einsum("i,ij,kj->k", {v, m, m}), "f32[2]", {334, 802}));
+  EXPECT_THROW(einsum("ii->i", {m}), Error);
+  EXPECT_THROW(einsum("ij->k", {m}), Error);
+
+  GraphMaker g;
+  g.Input("m", {DType::kF32, {2, 3}})
+      .Node("Einsum", {"m", "m"}, {"y"}, {{"equation", "...j,...j"}});
+  EXPECT_TRUE(Holds(RunModel(g.Output("y").Import(12), {{"m", m}})[0], "f32[2]", {14, 77}));
+}
+
+TEST(OnnxEdges, PadMayCropMoreThanThereIs) {
+  EXPECT_TRUE(
+      Holds(Apply(13, "Pad", {Floats({3}, {1, 2, 3}), Longs({2}, {-4, 2}), Floats({}, {7})}),
+            "f32[1]", {7}));
+}
+
+TEST(OnnxEdges, AHalfPrecisionRangeTakesItsLengthFromItsFeeds) {
+  const auto half = [](float value) { return Tensor::Scalar(Float16(value)); };
+  EXPECT_TRUE(Holds(Apply(27, "Range", {half(1), half(5), half(2)}), "f16[2]", {1, 3}));
 }
 
 TEST(OnnxControl, LoopsNestAndTheirStateMayGrow) {
