@@ -30,3 +30,9 @@ if(WEIR_WITH_ONEDNN)
   weir_add_test(weir_onednn_tests
     SOURCES operators/onednn/*.cc LIBRARIES weir::weir GTest::gmock GTest::gtest_main)
 endif()
+
+# As a user builds it: with the public headers and the library alone.
+add_executable(weir_example ${PROJECT_SOURCE_DIR}/examples/run_model.cc)
+target_link_libraries(weir_example PRIVATE weir::weir $<LINK_ONLY:weir_settings>)
+add_test(NAME example COMMAND weir_example)
+set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "y = 31, 0.*Operator Timing Report")
