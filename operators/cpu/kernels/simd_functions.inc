@@ -50,9 +50,10 @@ HWY_INLINE Vec Erfc(Vec x) {
 HWY_INLINE Vec Erf(Vec x) {
   constexpr double kSlope = 2 * std::numbers::inv_sqrtpi;
   const Vec series = Polynomial(hn::Mul(x, x), kSlope, -kSlope / 3, kSlope / 10, -kSlope / 42,
-                                kSlope / 216, -kSlope / 1320);
+                                kSlope / 216, -kSlope / 1320, kSlope / 9360, -kSlope / 75600,
+                                kSlope / 685440);
   const Vec far = hn::CopySign(hn::Sub(Splat(1), Erfc(hn::Abs(x))), x);
-  return hn::IfThenElse(hn::Lt(hn::Abs(x), Splat(0.5F)), hn::Mul(x, series), far);
+  return hn::IfThenElse(hn::Lt(hn::Abs(x), Splat(0.9F)), hn::Mul(x, series), far);
 }
 
 HWY_INLINE Vec Gelu(Vec x) {
