@@ -10,15 +10,15 @@ namespace {
 
 constexpr size_t kMaxSumTerms = 16;
 
-// An exponent of another dtype is cast, and so is an integer base if the exponent is a float.
+// A float base casts the exponent to its own dtype. An integer base could not hold it, so both are
+// widened.
 std::vector<ChainLink> MixedPower(DType base, DType exponent) {
   const FunctionCall cast{Function::kCast};
   const FunctionCall power{Function::kPow};
-  if (IsFloat(base) || !IsFloat(exponent)) return {{cast, {1}, base}, {power, {0, 2}, base}};
-  return {{cast, {0}, DType::kF64},
-          {cast, {1}, DType::kF64},
-          {power, {2, 3}, DType::kF64},
-          {cast, {4}, base}};
+  if (IsFloat(base)) return {{cast, {1}, base}, {power, {0, 2}, base}};
+  const DType wide_integer = exponent == DType::kU64 ? DType::kU64 : DType::kI64;
+  const DType wide = IsFloat(exponent) ? DType::kF64 : wide_integer;
+  return {{cast, {0}, wide}, {cast, {1}, wide}, {power, {2, 3}, wide}, {cast, {4}, base}};
 }
 
 std::vector<ChainLink> LinksOf(const Problem& p) {
