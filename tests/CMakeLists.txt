@@ -36,3 +36,24 @@ add_executable(weir_example ${PROJECT_SOURCE_DIR}/examples/run_model.cc)
 target_link_libraries(weir_example PRIVATE weir::weir $<LINK_ONLY:weir_settings>)
 add_test(NAME example COMMAND weir_example)
 set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "y = 31, 0.*Operator Timing Report")
+
+add_subdirectory(operators/cases)
+
+# Generated projects link single kernels and the runtime core, and so does this: it takes the
+# objects that libweir is made of, but only those named here.
+function(weir_link_objects target part files)
+  add_dependencies(${target} ${part})
+  target_sources(${target} PRIVATE "$<FILTER:$<TARGET_OBJECTS:${part}>,INCLUDE,/(${files})[.]cc[.]>")
+endfunction()
+
+weir_add_test(standalone_conv_test SOURCES operators/standalone_conv_test.cc
+  LIBRARIES weir_runtime GTest::gtest_main)
+weir_link_objects(standalone_conv_test weir_cpu_kernels "conv|gemm|row_functions|simd")
+
+if(WEIR_WITH_ONEDNN)
+  weir_add_test(standalone_onednn_conv_test SOURCES operators/standalone_conv_test.cc
+    LIBRARIES weir_runtime weir_onednn_platform GTest::gtest_main)
+  target_compile_definitions(standalone_onednn_conv_test PRIVATE WEIR_TEST_ONEDNN_CONV)
+  weir_link_objects(standalone_onednn_conv_test weir_onednn_kernels
+    "primitive_kernel|products|recipe")
+endif()

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "weir/place.h"
+
+// The two things that weir_op_tests does with the table. Both also read Weir's flags.
+namespace weir::cases {
+
+struct Settings {
+  Place place;
+  // 0 if the command line does not say.
+  int threads = 0;
+};
+
+// A test named LIBRARY.CASE for each library that could serve each case.
+void RegisterTests(const Settings& settings);
+
+// A benchmark for each case that has a result. Returns false if none matched or one failed.
+bool RunBenchmarks(const Settings& settings);
+
+}  // namespace weir::cases
