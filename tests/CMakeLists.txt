@@ -57,3 +57,9 @@ if(WEIR_WITH_ONEDNN)
   weir_link_objects(standalone_onednn_conv_test weir_onednn_kernels
     "primitive_kernel|products|recipe")
 endif()
+
+weir_add_test(weir_cli_tests
+  SOURCES tools/*.cc
+  LIBRARIES weir::weir nlohmann_json::nlohmann_json ZLIB::ZLIB GTest::gmock GTest::gtest_main)
+target_compile_definitions(weir_cli_tests PRIVATE WEIR_COMMAND="$<TARGET_FILE:weir_cli>")
+add_dependencies(weir_cli_tests weir_cli)

@@ -150,8 +150,8 @@ std::vector<Shape> InputShapes::Settle(const std::vector<Variable>& wanted) cons
   }
   if (!options.empty()) {
     Fail(
-        "the model leaves sizes open in {}. Give files with --input, or add this with your own "
-        "sizes for {}:{}",
+        "the model leaves sizes open in {}. Give files with --input, or add this, with your own "
+        "sizes in place of {}:{}",
         fmt::join(open_inputs, ", "), kExampleSize, options);
   }
   return shapes;

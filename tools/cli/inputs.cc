@@ -145,6 +145,7 @@ class InputCollector {
   void AddUnnamed(const std::string& value) {
     const std::vector<Variable>& inputs = program_.inputs();
     if (!IsLiteral(value) && KindOf(value) == FileKind::kNpz) {
+      ProtectFromReports(options_, value, "an input");
       const std::map<std::string, Tensor> arrays = ReadNpz(value);
       if (arrays.empty()) Fail("the file has no arrays. Save the inputs in it by name.");
       for (const auto& [name, array] : arrays) {
@@ -161,7 +162,10 @@ class InputCollector {
 
   void AddNamed(const std::string& name, const std::string& value) {
     if (value.empty()) Fail("the value is missing. Put a file or a number after the =.");
-    if (!IsLiteral(value)) return AddArray(name, ReadTensor(value, name), value);
+    if (!IsLiteral(value)) {
+      ProtectFromReports(options_, value, "an input");
+      return AddArray(name, ReadTensor(value, name), value);
+    }
     const TensorType type = TypeOf(name);
     const Shape shape = OneElementShape(type);
     AddArray(name, ParseLiteral(value, type.dtype).Reshaped(shape), value);

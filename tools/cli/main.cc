@@ -1,6 +1,6 @@
 // The command line of `weir`. CLI11 is slow to compile, so only this file includes it.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>
@@ -93,20 +93,18 @@ class CommandLine {
     app_.require_subcommand(1);
     AddModelCommands();
     AddOtherCommands();
-    // Set last, or the commands would inherit it.
-    app_.footer(kFooter);
   }
 
   int Run(int argc, char** argv) {
     if (argc < 2) {
-      std::fputs(app_.help().c_str(), stderr);
+      std::fputs(Help().c_str(), stderr);
       return kWrongUsage;
     }
     try {
-      if (argv[1][0] != '-' && !actions_.contains(argv[1])) RefuseCommand(argv[1]);
+      if (argv[1][0] != '-' && !commands_.contains(argv[1])) RefuseCommand(argv[1]);
       app_.parse(argc, argv);
     } catch (const CLI::CallForHelp&) {
-      Print(app_.help());
+      Print(Help());
       return 0;
     } catch (const CLI::CallForVersion& version) {
       Print(fmt::format("{}\n", version.what()));
@@ -117,26 +115,37 @@ class CommandLine {
                                 chosen.empty() ? "" : chosen[0]->get_name() + " "));
       return kWrongUsage;
     }
-    actions_.at(app_.get_subcommands().at(0)->get_name())(options_);
+    commands_.at(app_.get_subcommands().at(0)->get_name()).action(options_);
     return 0;
   }
 
  private:
   using Action = void (*)(const Options&);
+  struct Command {
+    Action action;
+    std::vector<std::string> examples;
+  };
+
+  // The end is not given to CLI11 as a footer, which it would reflow.
+  std::string Help() const {
+    const std::string options = std::string(Trim(app_.help())) + "\n\n";
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    if (chosen.empty()) return options + kFooter + "\n";
+    return fmt::format("{}Examples:\n  {}\n", options,
+                       fmt::join(commands_.at(chosen[0]->get_name()).examples, "\n  "));
+  }
 
   [[noreturn]] void RefuseCommand(const std::string& word) const {
     std::vector<std::string> names;
-    for (const auto& [name, action] : actions_) names.push_back(name);
+    for (const auto& [name, command] : commands_) names.push_back(name);
     throw CLI::ValidationError(
         fmt::format("there is no command {}.{}", Quoted(word), DidYouMean(word, names)));
   }
 
   CLI::App* AddCommand(const std::string& name, Action action, const std::string& summary,
                        const std::vector<std::string>& examples) {
-    actions_[name] = action;
-    std::string footer = "Examples:";
-    for (const std::string& example : examples) footer += "\n  " + example;
-    return app_.add_subcommand(name, summary)->footer(footer);
+    commands_[name] = {action, examples};
+    return app_.add_subcommand(name, summary);
   }
 
   void AddModel(CLI::App* command, const std::string& name = "MODEL") {
@@ -261,7 +270,7 @@ class CommandLine {
 
   CLI::App app_;
   Options options_;
-  std::map<std::string, Action> actions_;
+  std::map<std::string, Command> commands_;
 };
 
 int Main(int argc, char** argv) {

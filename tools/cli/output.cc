@@ -27,6 +27,13 @@ bool IsSameFile(const fs::path& a, const fs::path& b) {
   return !error && first == fs::weakly_canonical(fs::absolute(b, error), error);
 }
 
+std::vector<std::string> ReportPaths(const Options& options) {
+  std::vector<std::string> paths = {options.trace, options.dot};
+  if (options.json != kStandardOutput) paths.push_back(options.json);
+  std::erase(paths, "");
+  return paths;
+}
+
 }  // namespace
 
 void Print(std::string_view text) {
@@ -56,19 +63,21 @@ void CheckWritable(const std::string& path) {
 }
 
 void CheckReportPaths(const Options& options) {
-  std::vector<std::string> reports;
-  for (const std::string& path :
-       {options.json == kStandardOutput ? "" : options.json, options.trace, options.dot}) {
-    if (path.empty()) continue;
-    const auto is_same = [&](const std::string& other) { return IsSameFile(path, other); };
-    if (!options.model.empty() && is_same(options.model)) {
-      Fail("{} is the model, which the report would replace. Give another path.", Quoted(path));
+  if (!options.model.empty()) ProtectFromReports(options, options.model, "the model");
+  const std::vector<std::string> paths = ReportPaths(options);
+  for (auto path = paths.begin(); path != paths.end(); ++path) {
+    const auto is_same = [&](const std::string& other) { return IsSameFile(*path, other); };
+    if (std::any_of(paths.begin(), path, is_same)) {
+      Fail("two reports would be written to {}. Give each its own path.", Quoted(*path));
     }
-    if (std::ranges::any_of(reports, is_same)) {
-      Fail("two reports would be written to {}. Give each its own path.", Quoted(path));
-    }
-    CheckWritable(path);
-    reports.push_back(path);
+    CheckWritable(*path);
+  }
+}
+
+void ProtectFromReports(const Options& options, const std::string& file, std::string_view role) {
+  for (const std::string& path : ReportPaths(options)) {
+    if (!IsSameFile(path, file)) continue;
+    Fail("{} is {}, which the report would replace. Give another path.", Quoted(path), role);
   }
 }
 

@@ -20,6 +20,8 @@ inline void Warn(std::string_view message) { Tell("warning", message); }
 void CheckWritable(const std::string& path);
 // Throws if a report could not be written, or would replace the model or another report.
 void CheckReportPaths(const Options& options);
+// Throws if a report would replace this file, which the message calls `role`.
+void ProtectFromReports(const Options& options, const std::string& file, std::string_view role);
 
 // Writes the JSON if it was asked for, then prints the text. `--json -` prints the JSON instead.
 void Publish(const Options& options, std::string_view text, const JsonObject& json);

@@ -73,7 +73,8 @@ void WarnOfUnmetOverrides(const std::vector<StepInfo>& steps) {
   for (const StepInfo& step : steps) {
     if (!step.override_unmet) continue;
     std::string cause = step.reason;
-    if (!step.declined.empty()) cause += fmt::format(", but {}", fmt::join(step.declined, "; "));
+    if (!step.declined.empty())
+      cause += fmt::format("; declined by {}", fmt::join(step.declined, "; "));
     groups[{step.type, step.library, cause}].push_back(step.name);
   }
   for (const auto& [key, names] : groups) {
