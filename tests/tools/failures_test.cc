@@ -98,6 +98,8 @@ TEST_F(FailuresTest, WhatThisBuildLacks) {
 
 TEST_F(FailuresTest, WrongUsage) {
   EXPECT_EQ(Weir({}).status, 2);
+  EXPECT_EQ(Weir({"--"}).status, 2);
+  EXPECT_TRUE(Ends(Weir({"--bogus"}), 2, {"--bogus"}));
   EXPECT_TRUE(Ends(Weir({"rnu", "dense.weir"}), 2, {"no command \"rnu\""}));
   EXPECT_TRUE(Ends(Weir({"run"}), 2, {"MODEL", "weir run --help"}));
   EXPECT_TRUE(Ends(Weir({"run", "dense.weir", "extra"}), 2, {"extra"}));

@@ -90,7 +90,8 @@ class CommandLine {
  public:
   CommandLine() : app_("Weir runs, times and explains neural-network models.", "weir") {
     app_.set_version_flag("--version", "weir " WEIR_VERSION, "Print the version and exit");
-    app_.require_subcommand(1);
+    // With a minimum, CLI11 would complain of that ahead of naming an unknown option.
+    app_.require_subcommand(0, 1);
     AddModelCommands();
     AddOtherCommands();
   }
@@ -103,6 +104,7 @@ class CommandLine {
     try {
       if (argv[1][0] != '-' && !commands_.contains(argv[1])) RefuseCommand(argv[1]);
       app_.parse(argc, argv);
+      if (app_.get_subcommands().empty()) throw CLI::RequiredError("a command");
     } catch (const CLI::CallForHelp&) {
       Print(Help());
       return 0;
