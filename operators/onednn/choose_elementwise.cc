@@ -69,19 +69,20 @@ KernelChoice ChooseBinary(const Problem& p) {
   const size_t left = params.swapped ? 1 : 0;
   const Shape right = WithRank(p.shape(1 - left), shape.rank());
 
-  Layout layout = p.shape(left) == shape ? p.inputs[left].layout : Layout{};
   if (is_whole(1 - left)) {
     SetMergedShapes(shape, right, params);
     return InPlace(InLayout(Accept<Binary>(params), CommonLayout(p), 2), left);
   }
-  if (!layout.is_plain() && SizeOfAxes(right, 2) == 1) {
+  // An operand with one pixel is the same in every layout, so the other may keep its own.
+  const bool keeps_layout = p.shape(left) == shape && SizeOfAxes(right, 2) == 1;
+  Layout layout = keeps_layout ? p.inputs[left].layout : Layout{};
+  if (!layout.is_plain() && right[1] > 1) {
     params.format = FormatOf(layout, shape[1]);
     params.left = {shape[0], shape[1], 1, SizeOfAxes(shape, 2)};
     params.right = {right[0], right[1], 1, 1};
     layout = LayoutOf(params.format, shape[1]);
   } else {
     SetMergedShapes(shape, right, params);
-    layout = {};
   }
   KernelChoice choice = InLayout(Accept<Binary>(params), layout, 2);
   choice.input_layouts[1 - left] = {};

@@ -37,10 +37,12 @@ Recipe Describe(const Unary::Params& params) {
 }
 
 Recipe Describe(const Binary::Params& params) {
-  const Dims dims(params.left.begin(), params.left.end());
-  const MemoryDesc left =
-      params.format == Format::kPlain ? RowMajor(dims) : Images(dims, params.format);
-  const MemoryDesc right = RowMajor({params.right.begin(), params.right.end()});
+  const auto describe = [&](const Shape& shape) {
+    const Dims dims(shape.begin(), shape.end());
+    return params.format == Format::kPlain ? RowMajor(dims) : Images(dims, params.format);
+  };
+  const MemoryDesc left = describe(params.left);
+  const MemoryDesc right = describe(params.right);
   Recipe recipe{dnnl::binary::primitive_desc(Engine(), BinaryAlgorithmOf(params.function), left,
                                              right, left, AttributesFor()),
                 {DNNL_ARG_SRC_0, DNNL_ARG_SRC_1}};

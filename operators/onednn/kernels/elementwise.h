@@ -28,9 +28,10 @@ class Binary final : public PrimitiveKernel {
   static constexpr char kName[] = "onednn_binary";
   struct Params {
     Function function = Function::kAdd;
-    // Of equal rank, which is 4 unless the format is plain. The right operand is row-major.
+    // Of equal rank, which is 4 unless the format is plain.
     Shape left;
     Shape right;
+    // Of both operands.
     Format format = Format::kPlain;
     // Whether the left operand is the op's second input.
     bool swapped = false;

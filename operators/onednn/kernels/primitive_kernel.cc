@@ -13,6 +13,8 @@
 namespace weir::onednn {
 namespace {
 
+constexpr size_t kSmallFootprint = 16 << 10;
+
 template <typename Action>
 void CallOneDnn(int threads, const Action& action) {
   const ThreadLimit limit(threads);
@@ -112,11 +114,11 @@ std::string FormatKey(const MemoryDesc& desc) {
   return key;
 }
 
-// oneDNN does not report the size of the code that it generates. These figures are the growth of
-// the process for each primitive, rounded up. Its brgemm code is a family of routines.
+// oneDNN does not report the size of the code that it generates. These figures are how much the
+// process grows for each primitive with oneDNN 3.13 on AVX2, rounded up.
 size_t EstimateFootprint(const dnnl::primitive_desc_base& desc) {
-  const bool is_family = std::string_view(desc.impl_info_str()).starts_with("br");
-  return (is_family ? 256 : 48) << 10;
+  if (desc.get_kind() == dnnl::primitive::kind::matmul) return 600 << 10;
+  return desc.get_kind() == dnnl::primitive::kind::convolution ? 192 << 10 : kSmallFootprint;
 }
 
 }  // namespace
@@ -134,7 +136,7 @@ struct PrimitiveKernel::State {
     packed_bytes = packed_weights.get_size();
     if (recipe.constant_weights) return;
     pack_in_each_run = Reorder(stored_weights, packed_weights);
-    footprint_bytes *= 2;
+    footprint_bytes += kSmallFootprint;
   }
 
   Primitive primitive;
