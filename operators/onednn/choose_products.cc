@@ -49,6 +49,11 @@ KernelChoice ChooseConv(const Problem& p) {
   const std::optional<Epilogue> epilogue = ConvEpilogueOf(p);
   if (!epilogue) return Decline("the residual broadcasts");
   if (const auto objection = ObjectionToActivation(*epilogue)) return Decline(*objection);
+  // oneDNN 3.13's SSE4.1 code, which AVX uses too, crashes on a residual's unaligned pixels.
+  const InstructionSet set = EffectiveInstructionSet();
+  if (epilogue->residual && (set == InstructionSet::kSse41 || set == InstructionSet::kAvx)) {
+    return Decline("adding a residual needs AVX2");
+  }
   const ConvGeometry conv = ConvGeometryOf(p);
   KernelChoice choice;
   for (const auto& [input, output] : ConvFormats(conv)) {

@@ -57,7 +57,7 @@ Value AnyConv(Network& net, const Value& x) {
   const float bound = 1.5F / std::sqrt(static_cast<float>(shape.element_count()) / filters);
   std::vector<Value> inputs = {x, net.InputOrParameter(shape, -bound, bound)};
   inputs.push_back(net.OneIn(3) ? Value{} : net.InputOrParameter({filters}));
-  const Value y = net.Call("conv", inputs, attributes, AnyLibrary(net));
+  Value y = net.Call("conv", inputs, attributes, AnyLibrary(net));
   if (net.OneIn(2)) return y;
   // The same again with a residual, which it may write over unless that is read afterwards.
   inputs.push_back(y);
