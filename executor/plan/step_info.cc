@@ -39,13 +39,14 @@ StepInfo DescribeStep(const Node& node, int block, const Problem& problem,
   info.kernel = decision.choice.text;
   info.reason = decision.reason;
   info.declined = decision.declined;
-  info.override_unmet = node.preference.is_override && node.preference.library != info.library;
+
   for (const Operand& output : problem.outputs) {
     std::string type = std::string(ToString(output.dtype)) + ToString(output.shape);
     if (!output.layout.is_plain()) type += " " + LayoutName(output.layout, output.shape);
     info.output_types.push_back(std::move(type));
   }
   if (problem.def().traits.view || problem.output().size() == 0) return info;
+  info.override_unmet = node.preference.is_override && node.preference.library != info.library;
   if (problem.def().flops) info.flops = problem.def().flops(problem);
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
     if (!problem.def().input(i).shape_only)
