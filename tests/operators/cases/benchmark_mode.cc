@@ -43,6 +43,7 @@ bool RunBenchmarks(const Settings& settings) {
         state.SkipWithError(error.what());
       }
     };
+    // NOLINTNEXTLINE(readability-redundant-string-cstr): Google Benchmark 1.7 takes no string.
     benchmark::RegisterBenchmark(op_case.name.c_str(), time)
         ->UseRealTime()
         ->Unit(benchmark::kMicrosecond);

@@ -173,7 +173,10 @@ Array Evaluate(const Expression& expression) {
 Array Scalar(double value) { return {DType::kF64, {}, {value}}; }
 
 void Advance(Ints& index, const Ints& shape) {
-  for (size_t axis = index.size(); axis-- > 0 && ++index[axis] == shape[axis];) index[axis] = 0;
+  for (size_t axis = index.size(); axis-- > 0;) {
+    if (++index[axis] < shape[axis]) return;
+    index[axis] = 0;
+  }
 }
 
 int64_t OffsetOf(const Ints& index, const Ints& shape) {
