@@ -146,6 +146,8 @@ std::optional<std::string> ObjectionTo(const FunctionCall& call) {
 
 void AddElementwiseKernels(KernelLibrary& library) {
   for (const FunctionInfo& info : kFunctions) {
+    // oneDNN's log is off by 1.4e-6 around 1, and its softplus can be negative.
+    if (info.function == Function::kLog || info.function == Function::kSoftplus) continue;
     if (Unary::Has(info.function)) library.Add(std::string(info.name), ChooseUnary);
     if (Binary::Has(info.function)) library.Add(std::string(info.name), ChooseBinary);
   }

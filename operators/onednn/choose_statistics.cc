@@ -70,7 +70,8 @@ void AddStatisticsKernels(KernelLibrary& library) {
   }
   library.Add("batch_norm", ChooseBatchNorm);
   for (const char* type : {"layer_norm", "rms_norm"}) library.Add(type, ChooseRowNorm);
-  for (const char* type : {"softmax", "log_softmax"}) library.Add(type, ChooseSoftmax);
+  // Not log_softmax, which inherits the error of oneDNN's log.
+  library.Add("softmax", ChooseSoftmax);
 }
 
 }  // namespace weir::onednn

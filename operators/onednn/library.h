@@ -9,9 +9,8 @@ namespace weir::onednn {
 //
 // - A NaN does not get through relu, clip, hard_sigmoid, exp or max_pool, and gets through max and
 //   min from one side only.
-// - A NaN or +inf in a row of softmax or log_softmax spoils its own element and not the whole row.
+// - A NaN or +inf in a row of softmax spoils its own element and not the whole row.
 // - max_pool gives the lowest finite number for a window that holds only -inf.
-// - log treats a subnormal number as one near the least normal one.
 KernelLibrary MakeLibrary();
 
 }  // namespace weir::onednn

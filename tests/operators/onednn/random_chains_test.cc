@@ -162,7 +162,7 @@ Value AnyLinear(Network& net, const Value& x) {
 
 Value AnyRowFunction(Network& net, const Value& x) {
   const int64_t axis = net.Between(0, static_cast<int64_t>(x.shape().rank()) - 1);
-  if (net.OneIn(2)) return net.Call(net.Pick({"softmax", "log_softmax"}), {x}, {{"axis", axis}});
+  if (net.OneIn(2)) return net.Call("softmax", {x}, {{"axis", axis}});
   const Shape row(std::span(x.shape().begin() + axis, x.shape().end()));
   std::vector<Value> inputs = {x, net.OneIn(3) ? Value{} : net.Parameter(row)};
   inputs.push_back(net.OneIn(3) ? Value{} : net.Parameter(row));

@@ -56,7 +56,8 @@ TEST(OneDnnRefusals, Functions) {
   ExpectRefusal("clip's min is above its max", "clip", {{5}}, {{"min", 0.5}, {"max", -0.5}});
   ExpectRefusal("clip's min is above its max", "conv", {{1, 2, 3}, {2, 2, 1}},
                 {{"activation", "clip"}, {"activation_alpha", 1.0}});
-  ExpectRefusal("oneDNN's softplus gives negative results", "softplus", {{5}});
+  ExpectRefusal("oneDNN's softplus gives negative results", "conv", {{1, 2, 3}, {2, 2, 1}},
+                {{"activation", "softplus"}});
 }
 
 TEST(OneDnnRefusals, Broadcasts) {
