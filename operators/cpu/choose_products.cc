@@ -1,7 +1,9 @@
 #include "operators/cpu/kernels/attention.h"
+#include "operators/cpu/kernels/channelwise.h"
 #include "operators/cpu/kernels/conv.h"
 #include "operators/cpu/kernels/general_products.h"
 #include "operators/cpu/kernels/matmul.h"
+#include "operators/cpu/kernels/winograd.h"
 #include "operators/cpu/library.h"
 #include "operators/defs/matrix.h"
 #include "operators/defs/window.h"
@@ -23,6 +25,11 @@ KernelChoice ChooseMatmul(const Problem& p) {
   return choice;
 }
 
+KernelChoice ChooseFloatConv(const ConvParams& params) {
+  if (params.geometry.is_depthwise()) return Accept<DepthwiseConv>(params);
+  return WinogradConv::Suits(params) ? Accept<WinogradConv>(params) : Accept<GemmConv>(params);
+}
+
 KernelChoice ChooseConv(const Problem& p) {
   const ConvGeometry geometry = ConvGeometryOf(p);
   const std::optional<Epilogue> epilogue = ConvEpilogueOf(p);
@@ -31,9 +38,8 @@ KernelChoice ChooseConv(const Problem& p) {
     return Accept<GeneralConv>({geometry, epilogue->bias, p.threads});
   }
   if (p.dtype() != DType::kF32) return DeclineDType(p.dtype());
-  const ConvParams params{geometry, *epilogue, p.inputs[1].constant.defined(), p.threads};
   KernelChoice choice =
-      geometry.is_depthwise() ? Accept<DepthwiseConv>(params) : Accept<GemmConv>(params);
+      ChooseFloatConv({geometry, *epilogue, p.inputs[1].constant.defined(), p.threads});
   choice.output_layout = Layout::ChannelsLast(p.output().shape);
   choice.input_layouts = {Layout::ChannelsLast(p.shape(0)), {}, {}, choice.output_layout};
   if (epilogue->residual) choice.in_place_inputs = {Epilogue::kResidualInput};

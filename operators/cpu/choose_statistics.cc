@@ -1,6 +1,7 @@
 // Ops that compute statistics: normalisation, pooling and reduction.
 
 #include "framework/ir/infer.h"
+#include "operators/cpu/kernels/channelwise.h"
 #include "operators/cpu/kernels/normalization.h"
 #include "operators/cpu/kernels/pool.h"
 #include "operators/cpu/kernels/reduce.h"
@@ -17,8 +18,8 @@ KernelChoice InPlace(KernelChoice choice) {
   return choice;
 }
 
-KernelChoice KeepingLayout(KernelChoice choice, const Problem& p) {
-  choice.output_layout = p.inputs[0].layout;
+KernelChoice InLayout(KernelChoice choice, Layout layout) {
+  choice.output_layout = layout;
   choice.input_layouts = {choice.output_layout};
   return choice;
 }
@@ -42,15 +43,25 @@ KernelChoice ChooseSoftmax(const Problem& p) {
 KernelChoice ChooseBatchNorm(const Problem& p) {
   if (!IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
   const Shape& x = p.shape(0);
-  return InPlace(KeepingLayout(Accept<BatchNorm>({x[0], x[1], SizeOfAxes(x, 2), p.inputs[0].layout,
-                                                  p.number("epsilon"), p.dtype(), p.threads}),
-                               p));
+  const Layout layout = p.inputs[0].layout;
+  return InPlace(InLayout(Accept<BatchNorm>({x[0], x[1], SizeOfAxes(x, 2), layout,
+                                             p.number("epsilon"), p.dtype(), p.threads}),
+                          layout));
 }
 
 KernelChoice ChoosePool(const Problem& p) {
   if (!IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
-  return KeepingLayout(Accept<Pool>({PoolGeometryOf(p), p.inputs[0].layout, p.dtype(), p.threads}),
-                       p);
+  const PoolGeometry pool = PoolGeometryOf(p);
+  Layout layout = p.inputs[0].layout;
+  // Windows are so much faster across channels that a reorder pays.
+  constexpr int64_t kFillsAVector = 8;
+  if (layout.is_plain() && pool.channels >= kFillsAVector && pool.window.output_size() > 1)
+    layout = {pool.channels};
+  const bool vectorized = pool.kind == PoolKind::kMax && p.dtype() == DType::kF32 &&
+                          layout.channel_block >= kFillsAVector;
+  return InLayout(vectorized ? Accept<VectorMaxPool>({pool, layout, p.threads})
+                             : Accept<Pool>({pool, layout, p.dtype(), p.threads}),
+                  layout);
 }
 
 KernelChoice ChooseReduce(const Problem& p, Reduce::Kind kind) {

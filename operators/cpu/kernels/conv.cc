@@ -1,12 +1,8 @@
 #include "operators/cpu/kernels/conv.h"
 
 #include <algorithm>
-#include <string>
 
-#include "operators/cpu/kernels/row_functions.h"
-#include "platform/runtime/buffer.h"
 #include "platform/runtime/parallel.h"
-#include "weir/shape.h"
 
 namespace weir::cpu {
 namespace {
@@ -15,11 +11,6 @@ bool IsPointwise(const Window& window) {
   return std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
     return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.output == axis.input;
   });
-}
-
-std::string FilterKey(const char* kernel, const ConvGeometry& conv) {
-  return kernel + ToString(Shape{conv.groups, conv.group_outputs(), conv.group_inputs(),
-                                 conv.window.taps()});
 }
 
 }  // namespace
@@ -47,7 +38,7 @@ size_t GemmConv::scratch_bytes() const {
 
 std::optional<Packing> GemmConv::packing(size_t input) const {
   if (input != 1 || !params_.prepacked) return std::nullopt;
-  return Packing{FilterKey(kName, params_.geometry),
+  return Packing{params_.FilterKey(kName),
                  params_.geometry.groups * GroupPanelsSize() * sizeof(float)};
 }
 
@@ -112,9 +103,7 @@ void GemmConv::Run(const KernelArgs& args) const {
       const ProductGrid::Part part = grid_[index];
       const float* input = args.input<float>(0) + part.product * conv.group_inputs();
       const int64_t channel = part.product * conv.group_outputs() + part.column;
-      const int64_t pieces = rows_gathered_ > 0 ? CeilDiv(part.rows, rows_gathered_) : 1;
-      const int64_t height =
-          CeilDiv(part.rows, pieces * SimdRoutines::kTileRows) * SimdRoutines::kTileRows;
+      const int64_t height = rows_gathered_ > 0 ? EvenHeight(part.rows, rows_gathered_) : part.rows;
       for (int64_t row = part.row; row < part.row + part.rows; row += height) {
         GemmTask task{.m = std::min(height, part.row + part.rows - row),
                       .n = part.columns,
@@ -129,83 +118,6 @@ void GemmConv::Run(const KernelArgs& args) const {
       }
     }
   });
-}
-
-DepthwiseConv::DepthwiseConv(const Params& params) : params_(params) {
-  const ConvGeometry& conv = params.geometry;
-  threads_ = ThreadsFor(conv.batch * conv.window.output_size() * conv.groups * 2, params.threads);
-}
-
-size_t DepthwiseConv::FilterBytes() const {
-  return params_.geometry.groups * params_.geometry.window.taps() * sizeof(float);
-}
-
-size_t DepthwiseConv::PointerBytes() const {
-  return AlignUp(2 * params_.geometry.window.taps() * sizeof(float*));
-}
-
-size_t DepthwiseConv::scratch_bytes() const {
-  return threads_ * PointerBytes() + (params_.prepacked ? 0 : FilterBytes());
-}
-
-std::optional<Packing> DepthwiseConv::packing(size_t input) const {
-  if (input != 1 || !params_.prepacked) return std::nullopt;
-  return Packing{FilterKey(kName, params_.geometry), FilterBytes()};
-}
-
-// From [channel][tap] to [tap][channel].
-void DepthwiseConv::Pack(size_t /*input*/, const void* source, void* packed) const {
-  const int64_t channels = params_.geometry.groups;
-  const int64_t taps = params_.geometry.window.taps();
-  for (int64_t i = 0; i < channels * taps; ++i) {
-    static_cast<float*>(packed)[i % taps * channels + i / taps] =
-        static_cast<const float*>(source)[i];
-  }
-}
-
-void DepthwiseConv::Run(const KernelArgs& args) const {
-  const ConvGeometry& conv = params_.geometry;
-  auto* scratch = static_cast<std::byte*>(args.scratch);
-  const void* filters = args.inputs[1];
-  if (!params_.prepacked) {
-    Pack(1, filters, scratch + threads_ * PointerBytes());
-    filters = scratch + threads_ * PointerBytes();
-  }
-  const int64_t rows = conv.batch * conv.window.output_size() / conv.window.axes[2].output;
-  ParallelFor(rows, threads_, [&](int64_t first, int64_t last, int thread) {
-    auto* pointers = reinterpret_cast<const float**>(scratch + thread * PointerBytes());
-    for (int64_t row = first; row < last; ++row)
-      RunRow(args, static_cast<const float*>(filters), row, pointers);
-  });
-}
-
-void DepthwiseConv::RunRow(const KernelArgs& args, const float* filters, int64_t row,
-                           const float** pointers) const {
-  const Window& window = params_.geometry.window;
-  const Epilogue& epilogue = params_.epilogue;
-  const int64_t channels = params_.geometry.groups;
-  const int64_t width = window.axes[2].output;
-  const float** weights = pointers + window.taps();
-  const float* image =
-      args.input<float>(0) + row * width / window.output_size() * window.input_size() * channels;
-  const int64_t first_pixel = row * width % window.output_size();
-  float* y = args.output<float>() + row * width * channels;
-  for (int64_t x = 0; x < width; ++x) {
-    DepthwisePixel pixel{
-        .channels = channels, .inputs = pointers, .weights = weights, .y = y + x * channels};
-    window.ForEachTap(first_pixel + x, [&](int64_t tap, int64_t input) {
-      pointers[pixel.taps] = image + input * channels;
-      weights[pixel.taps++] = filters + tap * channels;
-    });
-    if (epilogue.bias) pixel.bias = args.input<float>(Epilogue::kBiasInput);
-    if (epilogue.residual)
-      pixel.residual = args.input<float>(Epilogue::kResidualInput) + (row * width + x) * channels;
-    Simd().depthwise(pixel);
-  }
-  if (const std::optional<FunctionCall>& activation = epilogue.activation) {
-    const void* input = y;
-    FindFloatRow(activation->function)(&input, y, width * channels, *activation);
-  }
 }
 
 }  // namespace weir::cpu

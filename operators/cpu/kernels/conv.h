@@ -1,17 +1,25 @@
 #pragma once
 
+#include <string>
+
 #include "operators/common/window.h"
 #include "operators/cpu/kernels/gemm.h"
+#include "weir/shape.h"
 
-// The f32 convolutions. Their input, residual and output are channels-last.
 namespace weir::cpu {
 
+// For all the f32 convolutions. Their input, residual and output are channels-last.
 struct ConvParams {
   ConvGeometry geometry;
   Epilogue epilogue;
   // Whether the filters are constant and packed once. Otherwise each run packs them.
   bool prepacked = false;
   int threads = 1;
+
+  std::string FilterKey(const char* kernel) const {
+    return kernel + ToString(Shape{geometry.groups, geometry.group_outputs(),
+                                   geometry.group_inputs(), geometry.window.taps()});
+  }
 };
 
 // A product of [pixels, taps x input channels] and [taps x input channels, output channels].
@@ -36,28 +44,6 @@ class GemmConv final : public Kernel {
   ProductGrid grid_;
   // 0 if the input serves as it is.
   int64_t rows_gathered_ = 0;
-};
-
-// One filter for each channel.
-class DepthwiseConv final : public Kernel {
- public:
-  static constexpr char kName[] = "depthwise_conv";
-  using Params = ConvParams;
-
-  explicit DepthwiseConv(const Params& params);
-  size_t scratch_bytes() const override;
-  std::optional<Packing> packing(size_t input) const override;
-  void Pack(size_t input, const void* source, void* packed) const override;
-  void Run(const KernelArgs& args) const override;
-
- private:
-  size_t FilterBytes() const;
-  size_t PointerBytes() const;
-  void RunRow(const KernelArgs& args, const float* filters, int64_t row,
-              const float** pointers) const;
-
-  Params params_;
-  int threads_;
 };
 
 }  // namespace weir::cpu

@@ -34,6 +34,10 @@ void PackPanels(const float* b, int64_t row_stride, int64_t column_stride, int64
   }
 }
 
+int64_t EvenHeight(int64_t rows, int64_t most) {
+  return CeilDiv(rows, CeilDiv(rows, most) * SimdRoutines::kTileRows) * SimdRoutines::kTileRows;
+}
+
 ProductGrid::ProductGrid(int64_t products, int64_t m, int64_t n, int64_t k, int available_threads)
     : products_(products), m_(m), n_(n) {
   // A vector unit does some eight multiplications in the time of one simple operation.

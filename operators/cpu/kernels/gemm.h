@@ -16,6 +16,10 @@ int64_t PackedSize(int64_t k, int64_t n);
 void PackPanels(const float* b, int64_t row_stride, int64_t column_stride, int64_t k, int64_t n,
                 float* panels);
 
+// The height, in whole tiles, that cuts rows into the fewest and most equal blocks of at most
+// `most`.
+int64_t EvenHeight(int64_t rows, int64_t most);
+
 // Divides a batch of [m, n] products among threads, in parts that start at a panel.
 class ProductGrid {
  public:

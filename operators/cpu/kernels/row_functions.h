@@ -15,4 +15,10 @@ inline RowFunction FindFloatRow(Function function) {
   return vectorized != nullptr ? vectorized : FindScalarRow(function, DType::kF32);
 }
 
+// Applies an activation, if there is one, in place.
+inline void Activate(const std::optional<FunctionCall>& activation, float* values, int64_t count) {
+  const void* input = values;
+  if (activation) FindFloatRow(activation->function)(&input, values, count, *activation);
+}
+
 }  // namespace weir::cpu

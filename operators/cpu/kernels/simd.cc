@@ -37,11 +37,14 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "operators/cpu/kernels/simd_functions.inc"
 #include "operators/cpu/kernels/simd_gemm.inc"
 #include "operators/cpu/kernels/simd_rows.inc"
+#include "operators/cpu/kernels/simd_windows.inc"
 
 }  // namespace
 
 SimdRoutines Routines(std::string_view name) {
-  return {name, kPanelWidth, Gemm, Depthwise, FindRow, Softmax, Normalize};
+  static_assert(kPanelWidth <= SimdRoutines::kMaxPanelWidth);
+  return {name,          kPanelWidth,    Gemm,    Depthwise, MaxPool,
+          WinogradInput, WinogradOutput, FindRow, Softmax,   Normalize};
 }
 
 }  // namespace weir::cpu::HWY_NAMESPACE

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "operators/common/elementwise_functions.h"
@@ -28,28 +30,55 @@ struct GemmTask {
   RowFunction activation_row = nullptr;
 };
 
-// One pixel of a depthwise convolution: y = bias + residual + the sum of inputs[t] * weights[t].
-struct DepthwisePixel {
+// Adjacent output pixels whose windows have the same taps inside the input.
+struct WindowRun {
+  // Offsets for the first pixel.
+  struct Tap {
+    int64_t input;
+    int64_t filter;
+  };
+
+  const float* image;
+  std::span<const Tap> taps;
+  // From one pixel's window to the next.
+  int64_t step;
+  int64_t pixels;
+  int64_t channels;
+  float* y;
+};
+
+// The 16 products of one Winograd tile, and where its 2 x 2 results go.
+struct WinogradTile {
+  const float* planes = nullptr;
+  int64_t plane_stride = 0;
   int64_t channels = 0;
-  int64_t taps = 0;
-  const float* const* inputs = nullptr;
-  const float* const* weights = nullptr;
   // These two may be null.
   const float* bias = nullptr;
   const float* residual = nullptr;
+  bool relu = false;
   float* y = nullptr;
+  // Into y and the residual; negative for a pixel beyond the edge.
+  std::array<int64_t, 4> offsets{};
 };
 
 // The hot f32 loops, compiled once for each instruction set.
 struct SimdRoutines {
   // The rows of `a` that the product's innermost loop takes at once.
   static constexpr int64_t kTileRows = 6;
+  static constexpr int64_t kMaxPanelWidth = 32;
 
   std::string_view instruction_set;
   // The columns in one panel of a packed matrix.
   int64_t panel_width;
   void (*gemm)(const GemmTask& task);
-  void (*depthwise)(const DepthwisePixel& pixel);
+  // The bias and the residual may be null.
+  void (*depthwise)(const WindowRun& run, const float* filters, const float* bias,
+                    const float* residual);
+  void (*max_pool)(const WindowRun& run);
+  // Transforms 4 x 4 pixels, and writes one to each plane.
+  void (*winograd_input)(const float* const* pixels, int64_t channels, float* planes,
+                         int64_t plane_stride);
+  void (*winograd_output)(const WinogradTile& tile);
   // Null for a function that has no vector form.
   RowFunction (*find_row)(Function function);
   // y = softmax(scale * x + mask). The mask may be null, and y may be x.

@@ -1,4 +1,4 @@
-// A part of simd.cc: routines that work on one row, or on the channels of one pixel.
+// A part of simd.cc: routines that work on one row.
 
 void Softmax(const float* x, float scale, const float* mask, float* y, int64_t count) {
   constexpr float kLowest = -std::numeric_limits<float>::infinity();
@@ -54,13 +54,3 @@ void Normalize(const float* x, bool centered, float epsilon, const float* scale,
   });
 }
 
-void Depthwise(const DepthwisePixel& pixel) {
-  ForEachVector(pixel.channels, [pixel](int64_t i, auto access) HWY_ATTR {
-    Vec sum = pixel.bias != nullptr ? access.Load(pixel.bias + i) : hn::Zero(kTag);
-    if (pixel.residual != nullptr) sum = hn::Add(sum, access.Load(pixel.residual + i));
-    for (int64_t tap = 0; tap < pixel.taps; ++tap) {
-      sum = hn::MulAdd(access.Load(pixel.inputs[tap] + i), access.Load(pixel.weights[tap] + i), sum);
-    }
-    access.Store(sum, pixel.y + i);
-  });
-}

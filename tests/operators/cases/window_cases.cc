@@ -83,6 +83,16 @@ void AddConvEpilogues(Table& t) {
   t.AddIeee("nan", "conv(f32[1,1,2]{nan,-1}, f32[1,1,1]{1}, activation=relu)", "f32[1,1,2]{nan,0}");
 }
 
+// Sizes at which `cpu` changes to Winograd's algorithm, with odd edges and partial panels.
+void AddWideConvs(Table& t) {
+  t.Allow(kProducts);
+  t.Add("wide", "conv(f32[<1|2>,<32|37>,<12|13>,11], f32[<32|43>,$2,3,3], pads=[1,1,1,1])");
+  t.Add("wide_pads", "conv(f32[1,32,15,14], f32[32,32,3,3], f32[32], pads=<[0,0,0,0]|[2,0,1,4]>)");
+  t.Add("wide_epilogue",
+        "conv(f32[1,72,22,21], f32[80,72,3,3], f32[80], f32[1,80,22,21], pads=[1,1,1,1], "
+        "activation=<relu|silu>)");
+}
+
 void AddPools(Table& t) {
   t.Allow({.of_largest = 2});
   t.Add("by_hand", "max_pool(f32[1,1,4,4]{1:16}, kernel_shape=[2,2], strides=[2,2])",
@@ -132,6 +142,12 @@ void AddPools(Table& t) {
 
 // A convolution leaves its output channels-last or in blocks, and these ops take it as it lies.
 void AddLayouts(Table& t) {
+  t.Add("many_channels",
+        "<max_pool|average_pool>(f32[2,<8|19>,6,<2|13>], kernel_shape=[3,3], strides=[1,<1|2>], "
+        "pads=[1,2,1,1], ceil_mode=true)");
+  t.AddIeee("many_channels_nan",
+            "max_pool(f32[1,8,2]{1,nan,nan,1,-inf,-inf,0,1,3,2,4,5,7,6,8,9}, kernel_shape=[2])",
+            "f32[1,8,1]{nan,nan,-inf,1,3,5,7,9}");
   t.Allow(kProducts);
   t.Add("after_conv",
         "<max_pool|average_pool>(conv(f32[2,8,7,6], f32[<5|16|24>,8,1,1]), kernel_shape=[3,3],"
@@ -158,6 +174,7 @@ void AddLayouts(Table& t) {
 void AddWindowCases(Table& t) {
   AddConvGeometries(t);
   AddConvEpilogues(t);
+  AddWideConvs(t);
   AddPools(t);
   AddLayouts(t);
 }
