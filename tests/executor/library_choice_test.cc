@@ -62,6 +62,19 @@ TEST_F(LibraryChoiceTest, TheOptionTakesThePlaceOfTheFlag) {
   EXPECT_THAT(Libraries({.use_mkldnn = false}), ElementsAre("cpu", "onednn", "cpu"));
 }
 
+TEST_F(LibraryChoiceTest, TheAutomaticRuleLooksAtTheProblem) {
+  model = ModelFromText(R"(
+      input x: f32[64, 128]; input tiny: f32[2, 2]
+      a = softmax(x) @name(rows); b = softmax(x, axis = 0) @name(columns)
+      c = softmax(tiny, axis = 0) @name(tiny)
+      output a, b, c)");
+  std::map<std::string, StepInfo> steps = Steps();
+  EXPECT_EQ(steps["rows"].library, "cpu");
+  EXPECT_EQ(steps["columns"].library, "onednn");
+  EXPECT_THAT(steps["columns"].reason, HasSubstr("the axis is not the last"));
+  EXPECT_EQ(steps["tiny"].library, "cpu");
+}
+
 TEST_F(LibraryChoiceTest, ListsOfExactTypesComeBetweenAttributeAndSwitch) {
   SetFlag("mkldnn_ops_on", "relu, softmax");
   EXPECT_THAT(Libraries({.use_mkldnn = false}), ElementsAre("onednn", "onednn", "cpu"));

@@ -74,6 +74,9 @@ HWY_INLINE Vec Apply(Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec alpha,
   if constexpr (kFunction == kSub) return hn::Sub(a, b);
   if constexpr (kFunction == kMul) return hn::Mul(a, b);
   if constexpr (kFunction == kDiv) return hn::Div(a, b);
+  if constexpr (kFunction == kRound) return hn::Round(a);
+  if constexpr (kFunction == kFloor) return hn::Floor(a);
+  if constexpr (kFunction == kCeil) return hn::Ceil(a);
   if constexpr (kFunction == kSqrt) return hn::Sqrt(a);
   if constexpr (kFunction == kExp) return Exp(a);
   if constexpr (kFunction == kErf) return Erf(a);
@@ -113,6 +116,6 @@ RowFunction FindRowAmong(Function function) {
 
 RowFunction FindRow(Function function) {
   using enum Function;
-  return FindRowAmong<kAdd, kSub, kMul, kDiv, kSqrt, kExp, kErf, kTanh, kRelu, kClip, kSigmoid,
+  return FindRowAmong<kAdd, kSub, kMul, kDiv, kRound, kFloor, kCeil, kSqrt, kExp, kErf, kTanh, kRelu, kClip, kSigmoid,
                       kSilu, kGelu, kHardSigmoid, kHardSwish, kLeakyRelu, kGeluTanh>(function);
 }
