@@ -143,10 +143,10 @@ double AttentionScale(const Match& m) {
 
 bool IsAttention(const Match& m) {
   const int64_t axis = m.op("softmax").integer("axis");
-  return RankOf(m, "q") >= 2 && RankOf(m, "k") >= 2 && RankOf(m, "v") >= 2 &&
-         (axis == -1 || axis == RankOf(m, "softmax") - 1) && !m.op("scores").flag("transpose_a") &&
-         !m.op("mix").flag("transpose_a") && !m.op("mix").flag("transpose_b") &&
-         std::isnormal(static_cast<float>(AttentionScale(m)));
+  const bool over_keys = axis == -1 || (axis >= 0 && axis == RankOf(m, "softmax") - 1);
+  return RankOf(m, "q") >= 2 && RankOf(m, "k") >= 2 && RankOf(m, "v") >= 2 && over_keys &&
+         !m.op("scores").flag("transpose_a") && !m.op("mix").flag("transpose_a") &&
+         !m.op("mix").flag("transpose_b") && std::isnormal(static_cast<float>(AttentionScale(m)));
 }
 
 std::string EmitAttention(const Match& m, Emitter& e) {

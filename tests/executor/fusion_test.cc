@@ -113,6 +113,11 @@ std::vector<FusionCase> Cases() {
       {"NoAttentionOverQueries",
        kHeads + "s = matmul(q, kt); p = softmax(s, axis = 2); y = matmul(p, v); output y",
        {"transpose", "matmul", "softmax", "matmul"}},
+      {"NoAttentionOverQueriesWithAMaskOfUnknownRank",
+       kHeads + R"(
+           no = constant(value = bool[] {false}); looped = while(no, mask) { input state; output no, state }
+           s = matmul(q, kt); m = add(s, looped); p = softmax(m, axis = -2); y = matmul(p, v); output y)",
+       {"transpose", "while", "matmul", "add", "softmax", "matmul"}},
       {"AScalarOfHigherRankStays",
        kRows + R"(
            deep = constant(value = f32[1, 1, 1, 1] {2}); y = pow(x, deep); output y)",
