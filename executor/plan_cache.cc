@@ -53,9 +53,8 @@ std::shared_ptr<const Plan> PlanCache::PlanFor(std::span<const Tensor> feeds,
 
 bool PlanCache::Reads(const Tensor& tensor) {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(watched_, [&](const Watched& watched) {
-    return Storage::Of(watched.value) == Storage::Of(tensor);
-  });
+  return std::ranges::any_of(
+      watched_, [&](const Watched& watched) { return Storage::Overlap(watched.value, tensor); });
 }
 
 bool PlanCache::IsCurrent() {

@@ -29,7 +29,7 @@ class PlanCache {
   // The plan for feeds to which the signature has given this key.
   std::shared_ptr<const Plan> PlanFor(std::span<const Tensor> feeds, const std::string& key);
 
-  // Whether the tensor shares its storage with a persistable that the plans read.
+  // Whether the tensor shares memory with a persistable that the plans read.
   bool Reads(const Tensor& tensor);
 
  private:

@@ -10,13 +10,6 @@
 namespace weir {
 namespace {
 
-bool Overlap(const Tensor& a, const Tensor& b) {
-  if (a.size() == 0 || b.size() == 0) return false;
-  const auto a_begin = reinterpret_cast<uintptr_t>(a.data());
-  const auto b_begin = reinterpret_cast<uintptr_t>(b.data());
-  return a_begin < b_begin + b.bytes() && b_begin < a_begin + a.bytes();
-}
-
 template <typename Action>
 class AtExit {
  public:
@@ -96,7 +89,7 @@ void PreparedProgram::Impl::OfferDestinations(const Plan& plan, RunState& state,
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& output = outputs[i];
     if (!output.defined()) continue;
-    const auto overlaps = [&](const Tensor& other) { return Overlap(output, other); };
+    const auto overlaps = [&](const Tensor& other) { return Storage::Overlap(output, other); };
     if (std::ranges::any_of(outputs.first(i), overlaps)) {
       Fail("the buffer for {} overlaps that of an earlier output. Give each its own memory.",
            Quoted(fetch_names_[i]));

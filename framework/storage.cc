@@ -66,6 +66,15 @@ bool Storage::IsExclusive(const Tensor& tensor) {
   return tensor.storage_.use_count() == 1 && tensor.storage_->buffer_.data() != nullptr;
 }
 
+bool Storage::Overlap(const Tensor& a, const Tensor& b) {
+  if (!a.defined() || !b.defined() || a.size() == 0 || b.size() == 0) return false;
+  if (a.storage_ == b.storage_) return true;
+  const auto a_begin = reinterpret_cast<uintptr_t>(a.storage_->data_.load());
+  const auto b_begin = reinterpret_cast<uintptr_t>(b.storage_->data_.load());
+  if (a_begin == 0 || b_begin == 0) return false;
+  return a_begin < b_begin + b.bytes() && b_begin < a_begin + a.bytes();
+}
+
 void* Storage::mutable_data() {
   if (!writable_) {
     Fail("the tensor borrows read-only memory. Borrow a pointer that is not const, or Clone() it.");

@@ -41,6 +41,8 @@ class Storage {
   static void PeekInPieces(const Tensor& tensor, size_t granule, const PieceReader& read);
   // Whether no other tensor, and no caller's pointer, can reach this one's elements.
   static bool IsExclusive(const Tensor& tensor);
+  // Whether the two have a byte in common. Deferred elements stay deferred.
+  static bool Overlap(const Tensor& a, const Tensor& b);
 
   const void* data() {
     void* data = data_.load(std::memory_order_acquire);

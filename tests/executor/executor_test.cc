@@ -156,6 +156,18 @@ TEST_F(ExecutorTest, StreamingStateMayBeFeedAndOutputAtOnce) {
   EXPECT_TRUE(FailsWith([&] { prepared.Run(state, outputs); }, {"overlaps"}));
 }
 
+TEST_F(ExecutorTest, ABufferMayBorrowTheMemoryOfAWeight) {
+  model = ModelFromText(R"(
+      input x: f32[2]; parameter w: f32[2] = {0, 0}
+      shares = softmax(x); y = add(shares, w); output y)");
+  std::array memory = {2.0F, 3.0F};
+  model.scope.Set("w", Tensor::Borrow(DType::kF32, {2}, memory.data()));
+  const std::array feeds = {Vector({1, 1})};
+  std::array outputs = {Tensor::Borrow(DType::kF32, {2}, memory.data())};
+  executor.Prepare(model.program, model.scope, {"x"}).Run(feeds, outputs);
+  EXPECT_THAT(memory, ElementsAre(2.5, 3.5));
+}
+
 TEST_F(ExecutorTest, ShapesMayDependOnData) {
   model = ModelFromText(R"(
       input x: f32[n]
