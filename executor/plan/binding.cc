@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "framework/ir/op_def.h"
+
 namespace weir {
 namespace {
 
@@ -38,6 +40,12 @@ void Binding::RunCopies(const Workspace& workspace) const {
   for (const Copy& copy : copies) {
     std::memcpy(workspace.outputs[copy.output], AddressOf(copy.source, workspace), copy.bytes);
   }
+}
+
+void Binding::FailIn(size_t step, const Error& error) const {
+  Op op{.type = infos[step].type, .name = infos[step].name};
+  for (const std::string& source : infos[step].sources) op.sources.push_back({source});
+  Fail("{}: {}", Describe(op), error.what());
 }
 
 size_t Binding::FootprintBytes() const {

@@ -66,7 +66,7 @@ struct Binding {
         step.kernel->Run({pointers + step.first_input, pointers + step.first_output, scratch});
       }
     } catch (const Error& error) {
-      Fail("{} {}: {}", infos[index].type, Quoted(infos[index].name), error.what());
+      FailIn(index, error);
     }
     between_steps(index);
     RunCopies(workspace);
@@ -94,6 +94,7 @@ struct Binding {
  private:
   void* const* Prepare(Workspace& workspace) const;
   void RunCopies(const Workspace& workspace) const;
+  [[noreturn]] void FailIn(size_t step, const Error& error) const;
 };
 
 }  // namespace weir

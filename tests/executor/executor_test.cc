@@ -168,6 +168,11 @@ TEST_F(ExecutorTest, ABufferMayBorrowTheMemoryOfAWeight) {
   EXPECT_THAT(memory, ElementsAre(2.5, 3.5));
 }
 
+TEST_F(ExecutorTest, AFailureInAFusedStepNamesItsSourceOps) {
+  model = ModelFromText("input a: i32[]; q = div(a, a) @name(ratio); y = neg(q); output y");
+  EXPECT_TRUE(FailsWith([&] { Run({{"a", Tensor::Scalar(0)}}); }, {"\"ratio\"", "by zero"}));
+}
+
 TEST_F(ExecutorTest, ShapesMayDependOnData) {
   model = ModelFromText(R"(
       input x: f32[n]
