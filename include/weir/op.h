@@ -13,7 +13,7 @@
 
 namespace weir {
 
-// A compile-time setting of an op.
+// A compile-time setting of an op. A tensor is shared, not copied, and must not be written later.
 class Attribute {
  public:
   using Ints = std::vector<int64_t>;

@@ -24,7 +24,7 @@ class Tensor {
   static Tensor Uninitialized(DType dtype, const Shape& shape);
 
   // Views the caller's memory, which must outlive the tensor and be aligned for its element type.
-  // Weir never writes through a const pointer.
+  // Weir never writes through a const pointer. Each byte of a bool tensor must be 0 or 1.
   static Tensor Borrow(DType dtype, const Shape& shape, void* data);
   static Tensor Borrow(DType dtype, const Shape& shape, const void* data);
 
