@@ -80,7 +80,9 @@ void PackedMatmul::Run(const KernelArgs& args) const {
 
 void PackedMatmul::RunPart(const KernelArgs& args, const ProductGrid::Part& part,
                            float* scratch) const {
-  const auto [m, n, k] = std::tuple(params_.sizes.m, params_.sizes.n, params_.sizes.k);
+  const int64_t m = params_.sizes.m;
+  const int64_t n = params_.sizes.n;
+  const int64_t k = params_.sizes.k;
   const bool transpose_a = params_.sizes.transpose_a;
   const float* a = args.input<float>(0) + a_matrices_.OffsetOf(part.product);
   const float* b = args.input<float>(1) + b_matrices_.OffsetOf(part.product);
