@@ -29,7 +29,7 @@ void Softmax(const float* x, float scale, const float* mask, float* y, int64_t c
 // The mean of (x - center), or of its square. Blocks keep the rounding of a long sum small.
 template <bool kSquared>
 HWY_INLINE float MeanDeviation(const float* x, float center, int64_t count) {
-  constexpr int64_t kBlock = 1024;
+  constexpr int64_t kBlock = 64 * kLanes;
   double total = 0;
   for (int64_t start = 0; start < count; start += kBlock) {
     Vec sum = hn::Zero(kTag);
