@@ -77,7 +77,7 @@ class Binder {
     values_[name].operand = {constant.dtype(), constant.shape(), {}, constant};
   }
 
-  const Tensor& Computed(const Tensor& constant) {
+  Tensor Computed(Tensor constant) {
     binding_.computed_constant_bytes += constant.bytes();
     return constant;
   }

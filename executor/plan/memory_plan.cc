@@ -35,8 +35,8 @@ class RangeAllocator {
 
   void Free(size_t offset, size_t bytes) {
     if (by_offset_.contains(offset + bytes)) bytes += Remove(offset + bytes);
-    auto before = by_offset_.lower_bound(offset);
-    if (before != by_offset_.begin() && (--before, before->first + before->second == offset)) {
+    const auto before = std::make_reverse_iterator(by_offset_.lower_bound(offset));
+    if (before != by_offset_.rend() && before->first + before->second == offset) {
       offset = before->first;
       bytes += Remove(offset);
     }
