@@ -1,9 +1,10 @@
-// Ops that pick elements by index, or make them up.
+// Ops that pick or replace elements by index, or make them up.
 
 #include "framework/ir/infer.h"
 #include "framework/tensor_values.h"
 #include "operators/cpu/kernels/fill.h"
 #include "operators/cpu/kernels/gather.h"
+#include "operators/cpu/kernels/scatter.h"
 #include "operators/cpu/library.h"
 #include "operators/defs/sources.h"
 
@@ -56,13 +57,25 @@ KernelChoice ChooseGatherNd(const Problem& p) {
   return Accept<Gather>(params);
 }
 
+KernelChoice ChooseScatterNd(const Problem& p) {
+  const std::optional<Function> reduction = FindFunction(p.text("reduction"));
+  if (reduction && IsHalf(p.dtype())) return DeclineDType(p.dtype());
+  const Shape& indices = p.shape(1);
+  const Gather::Params places = GatherParams(p, 0, indices[indices.rank() - 1]);
+  KernelChoice choice =
+      Accept<Scatter>({p.dtype(), p.output().size(), SizeOfAxes(indices, 0, indices.rank() - 1),
+                       places.selected, places.run, places.index_size, reduction});
+  choice.in_place_inputs = {0};
+  return choice;
+}
+
 KernelChoice Repeat(const Tensor& pattern, int64_t repeats) {
   const auto* bytes = static_cast<const uint8_t*>(pattern.data());
   return Accept<Fill>({{bytes, bytes + pattern.bytes()}, repeats});
 }
 
 KernelChoice ChooseRange(const Problem& p) {
-  if (IsFloat(p.dtype()) && !IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
+  if (IsHalf(p.dtype())) return DeclineDType(p.dtype());
   return Accept<Range>({p.dtype(), p.output().size()});
 }
 
@@ -72,6 +85,7 @@ void AddSelectionKernels(KernelLibrary& library) {
   library.Add("gather", ChooseGather);
   library.Add("gather_elements", ChooseGatherElements);
   library.Add("gather_nd", ChooseGatherNd);
+  library.Add("scatter_nd", ChooseScatterNd);
   library.Add("range", ChooseRange);
   library.Add("constant_of_shape", [](const Problem& p) {
     return Repeat(p.attribute("value").AsTensor(), p.output().size());

@@ -1,6 +1,7 @@
 // Ops that compute statistics: normalisation, pooling and reduction.
 
 #include "framework/ir/infer.h"
+#include "framework/tensor_values.h"
 #include "operators/cpu/kernels/channelwise.h"
 #include "operators/cpu/kernels/normalization.h"
 #include "operators/cpu/kernels/pool.h"
@@ -65,7 +66,7 @@ KernelChoice ChoosePool(const Problem& p) {
 }
 
 KernelChoice ChooseReduce(const Problem& p, Reduce::Kind kind) {
-  if (IsFloat(p.dtype()) && !IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
+  if (IsHalf(p.dtype())) return DeclineDType(p.dtype());
   const Shape& x = p.shape(0);
   const bool gives_index = kind == Reduce::Kind::kArgMax || kind == Reduce::Kind::kArgMin;
   const std::vector<bool> reduced =
@@ -85,9 +86,19 @@ KernelChoice ChooseReduce(const Problem& p, Reduce::Kind kind) {
   return Accept<Reduce>(params);
 }
 
+KernelChoice ChooseCumulativeSum(const Problem& p) {
+  if (IsHalf(p.dtype())) return DeclineDType(p.dtype());
+  const Shape& x = p.shape(0);
+  const size_t axis = NormalizeAxis(ValuesAs<int64_t>(p.inputs[1].constant)[0], x.rank());
+  return InPlace(
+      Accept<CumulativeSum>({p.dtype(), SizeOfAxes(x, 0, axis), x[axis], SizeOfAxes(x, axis + 1),
+                             p.flag("exclusive"), p.flag("reverse")}));
+}
+
 }  // namespace
 
 void AddStatisticsKernels(KernelLibrary& library) {
+  library.Add("cumsum", ChooseCumulativeSum);
   for (const char* type : {"layer_norm", "rms_norm"}) library.Add(type, ChooseRowNorm);
   for (const char* type : {"softmax", "log_softmax"}) library.Add(type, ChooseSoftmax);
   for (const char* type : {"max_pool", "average_pool", "global_average_pool"})

@@ -15,6 +15,8 @@ void AddSelectionKernels(KernelLibrary& library);
 
 inline bool IsF32OrF64(DType dtype) { return dtype == DType::kF32 || dtype == DType::kF64; }
 
+inline bool IsHalf(DType dtype) { return IsFloat(dtype) && !IsF32OrF64(dtype); }
+
 inline KernelChoice DeclineDType(DType dtype) {
   return Decline("no kernel for " + std::string(ToString(dtype)));
 }

@@ -1,8 +1,9 @@
-// Ops that read the elements which another tensor points at.
+// Ops that read or replace the elements which another tensor points at.
 
 #include "framework/ir/infer.h"
 #include "operators/defs/defs.h"
 #include "platform/fail.h"
+#include "platform/strings.h"
 
 namespace weir {
 namespace {
@@ -64,9 +65,38 @@ void InferGatherNd(InferContext& c) {
   c.SetOutput(c.dtype(0), dims);
 }
 
+void InferScatterNd(InferContext& c) {
+  const std::string& reduction = c.text("reduction");
+  const bool combines =
+      reduction == "add" || reduction == "mul" || reduction == "max" || reduction == "min";
+  if (reduction != "none" && (!combines || c.dtype(0) == DType::kBool)) {
+    Fail("reduction is {}. Use none, or for numbers add, mul, max or min.", Quoted(reduction));
+  }
+  if (c.dtype(2) != c.dtype(0)) Fail("the updates' dtype is not the table's. Cast them.");
+  c.RequireIndices(1);
+  c.RequireRank(1, 1);
+  const Dims& table = c.dims(0);
+  const Dims& indices = c.dims(1);
+  c.SetOutput(c.dtype(0), table);
+  if (!indices.back().is_number()) return;
+  const int64_t depth = indices.back().value();
+  if (depth > std::ssize(table))
+    Fail("each index has {} coordinates. Give it at most {}.", depth, table.size());
+  Dims updates(indices.begin(), indices.end() - 1);
+  updates.insert(updates.end(), table.begin() + depth, table.end());
+  c.RequireRank(2, updates.size(), updates.size());
+  for (size_t axis = 0; axis < updates.size(); ++axis) {
+    RequireEqual(c.dims(2)[axis], updates[axis], "the sizes of the updates and of their places");
+  }
+}
+
 }  // namespace
 
 void AddIndexingOps(OpRegistry& ops) {
+  ops.Add({.name = "scatter_nd",
+           .inputs = {{"table"}, {"indices"}, {"updates"}},
+           .attributes = {{"reduction", "none"}},
+           .infer = InferScatterNd});
   const std::vector<InputDef> inputs = {{.name = "table", .weight = true}, {"indices"}};
   ops.Add({.name = "gather", .inputs = inputs, .attributes = {{"axis", 0}}, .infer = InferGather});
   ops.Add({.name = "gather_elements",

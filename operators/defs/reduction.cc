@@ -63,6 +63,24 @@ OpDef ArgExtremeOp(std::string name) {
   };
 }
 
+// The axis does not decide the shape, but a kernel is chosen for its value all the same.
+OpDef CumulativeSumOp() {
+  return {
+      .name = "cumsum",
+      .inputs = {{"x"}, {.name = "axis", .decides_shape = true}},
+      .attributes = {{"exclusive", false}, {"reverse", false}},
+      .infer =
+          [](InferContext& c) {
+            if (c.dtype(0) == DType::kBool) Fail("it needs numbers, not bool. Cast them first.");
+            c.RequireIndices(1, 1);
+            RequireEqual(Product(c.dims(1)), 1, "the axis's elements and one");
+            if (const auto axis = c.numbers(1)) NormalizeAxis(axis->front(), c.rank(0));
+            c.SetOutput(c.dtype(0), c.dims(0));
+          },
+      .flops = OnePerInputElement,
+  };
+}
+
 }  // namespace
 
 std::vector<bool> ReducedAxes(const Problem& problem) {
@@ -72,6 +90,7 @@ std::vector<bool> ReducedAxes(const Problem& problem) {
 }
 
 void AddReductionOps(OpRegistry& ops) {
+  ops.Add(CumulativeSumOp());
   for (const char* name : {"reduce_sum", "reduce_mean", "reduce_prod"})
     ops.Add(ReduceOp(name, false));
   for (const char* name : {"reduce_max", "reduce_min"}) ops.Add(ReduceOp(name, true));

@@ -16,6 +16,20 @@ namespace {
 
 }  // namespace
 
+int64_t SelectedOffset(const std::vector<StridedView::Axis>& selected, const void* indices,
+                       size_t index_size, int64_t position) {
+  int64_t offset = 0;
+  for (const auto& [size, stride] : selected) {
+    const int64_t index = index_size == sizeof(int64_t)
+                              ? static_cast<const int64_t*>(indices)[position]
+                              : static_cast<const int32_t*>(indices)[position];
+    if (index < -size || index >= size) FailIndex(index, size);
+    offset += (index < 0 ? index + size : index) * stride;
+    ++position;
+  }
+  return offset;
+}
+
 void Gather::Run(const KernelArgs& args) const {
   const Params& p = params_;
   const int64_t items = p.table.size();
@@ -23,16 +37,9 @@ void Gather::Run(const KernelArgs& args) const {
   ParallelFor(items, ThreadsFor(items * (p.run + 8), p.threads),
               [&](int64_t first, int64_t last, int /*thread*/) {
                 for (int64_t item = first; item < last; ++item) {
-                  int64_t offset = p.table.OffsetOf(item);
-                  int64_t position = p.indices.OffsetOf(item);
-                  for (const auto& [size, stride] : p.selected) {
-                    const int64_t index = p.index_size == sizeof(int64_t)
-                                              ? args.input<int64_t>(1)[position]
-                                              : args.input<int32_t>(1)[position];
-                    if (index < -size || index >= size) FailIndex(index, size);
-                    offset += (index < 0 ? index + size : index) * stride;
-                    ++position;
-                  }
+                  const int64_t offset = p.table.OffsetOf(item) +
+                                         SelectedOffset(p.selected, args.inputs[1], p.index_size,
+                                                        p.indices.OffsetOf(item));
                   std::memcpy(args.output<std::byte>() + item * run_bytes,
                               args.input<std::byte>(0) + offset * p.element_size, run_bytes);
                 }

@@ -7,6 +7,10 @@
 
 namespace weir::cpu {
 
+// The offset that the coordinates from `position` on select. Throws if one is out of range.
+int64_t SelectedOffset(const std::vector<StridedView::Axis>& selected, const void* indices,
+                       size_t index_size, int64_t position);
+
 // `gather`, `gather_elements` and `gather_nd`. Item i of the output is a run of the table, which
 // starts at the offset that `table` gives for i, plus what the index at `indices` for i selects.
 class Gather final : public Kernel {

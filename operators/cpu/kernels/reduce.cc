@@ -11,6 +11,11 @@ namespace {
 
 using Kind = Reduce::Kind;
 
+// Floats are summed in f64, and integers in 64 bits.
+template <typename T>
+using TotalOf = std::conditional_t<std::is_floating_point_v<T>, double,
+                                   std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>;
+
 template <typename Total, typename T, typename Combine>
 Total Fold(const Reduce::Params& p, const T* x, Total total, const Combine& combine) {
   for (int64_t run = 0, runs = p.runs.size(); run < runs; ++run) {
@@ -24,9 +29,7 @@ Total Fold(const Reduce::Params& p, const T* x, Total total, const Combine& comb
 template <typename T>
 T ReduceOne(const Reduce::Params& p, const T* x) {
   using Limits = std::numeric_limits<T>;
-  // Floats are summed in f64, and integers in 64 bits.
-  using Wide = std::conditional_t<std::is_floating_point_v<T>, double,
-                                  std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>;
+  using Wide = TotalOf<T>;
   if (p.kind == Kind::kMax) {
     return Fold<T>(p, x,
                    Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::lowest(),
@@ -78,6 +81,24 @@ void Reduce::Run(const KernelArgs& args) const {
                   }
                 });
               });
+}
+
+void CumulativeSum::Run(const KernelArgs& args) const {
+  const Params& p = params_;
+  VisitDType(p.dtype, [&]<typename T>() {
+    if constexpr (!kIsHalf<T>) {
+      for (int64_t line = 0; line < p.outer * p.inner; ++line) {
+        const int64_t first = line / p.inner * p.size * p.inner + line % p.inner;
+        TotalOf<T> total = 0;
+        for (int64_t i = 0; i < p.size; ++i) {
+          const int64_t offset = first + (p.reverse ? p.size - 1 - i : i) * p.inner;
+          const TotalOf<T> before = total;
+          total += args.input<T>(0)[offset];
+          args.output<T>()[offset] = static_cast<T>(p.exclusive ? before : total);
+        }
+      }
+    }
+  });
 }
 
 }  // namespace weir::cpu

@@ -29,4 +29,24 @@ class Reduce final : public Kernel {
   Params params_;
 };
 
+// `cumsum` along the middle axis of [outer, size, inner], for the same dtypes.
+class CumulativeSum final : public Kernel {
+ public:
+  static constexpr char kName[] = "cumulative_sum";
+  struct Params {
+    DType dtype;
+    int64_t outer;
+    int64_t size;
+    int64_t inner;
+    bool exclusive;
+    bool reverse;
+  };
+
+  explicit CumulativeSum(const Params& params) : params_(params) {}
+  void Run(const KernelArgs& args) const override;
+
+ private:
+  Params params_;
+};
+
 }  // namespace weir::cpu

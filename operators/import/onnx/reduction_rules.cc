@@ -106,6 +106,7 @@ std::string MeanVarianceNormalization(NodeContext& node, const std::string& x, D
 }  // namespace
 
 void AddReductionRules(Rules& rules) {
+  rules["CumSum"] = SameAs("cumsum", 2, 0, {"exclusive", "reverse"});
   rules["ArgMax"] = SameAs("arg_max", 1, 0, {"axis", "keepdims", "select_last_index"});
   rules["ArgMin"] = SameAs("arg_min", 1, 0, {"axis", "keepdims", "select_last_index"});
   rules["GlobalLpPool"] = InFloats(GlobalLpPool);

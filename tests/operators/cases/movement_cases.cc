@@ -111,6 +111,18 @@ void AddGathers(Table& t) {
         "f32[2,2]{2,0,4,4}");
   t.Refuse("index", "gather_nd(f32[3,2], [0,2])", "the index 2 is out of range");
   t.Refuse("depth", "gather_nd(f32[2,2], [0,0,0])", "each index has 3 coordinates");
+
+  t.Add("rows", "scatter_nd(<f32|f16|u8|i64>[3,2]{1:6}, <i32|i64>[2,1]{-1,0}, $1[2,2]{7,8,9,10})",
+        "$1[3,2]{9,10,3,4,7,8}");
+  t.Add("later_wins", "scatter_nd(bool[2,2]{0,0,1,1}, i64[2,2]{0,1,0,1}, bool[2]{0,1})",
+        "bool[2,2]{0,1,1,1}");
+  t.Add("add", "scatter_nd(<f32|f16|i32>[2]{1,2}, i64[2,1]{1,1}, $1[2]{3,4}, reduction=add)",
+        "$1[2]{1,9}");
+  t.Add("max", "scatter_nd(f32[2]{1,5}, i64[2,1]{0,1}, f32[2]{3,4}, reduction=max)", "f32[2]{3,5}");
+  t.Add("in_place", "scatter_nd(neg(f32[2]{1,2}), i64[1,1]{0}, f32[1]{3})", "f32[2]{3,-2}");
+  t.Add("no_updates", "scatter_nd(f32[2]{1,2}, i64[0,1], f32[0])", "f32[2]{1,2}");
+  t.Refuse("index", "scatter_nd(f32[2], i64[1,1]{2}, f32[1])", "the index 2 is out of range");
+  t.Refuse("updates", "scatter_nd(f32[2,3], i64[1,1]{0}, f32[1,2])", "their places differ, 2 vs 3");
 }
 
 }  // namespace

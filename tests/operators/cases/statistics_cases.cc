@@ -100,6 +100,11 @@ void AddReductions(Table& t) {
   t.Add("beyond_double", "arg_max(i64[2]{9007199254740992,9007199254740993})", "i64[1]{1}");
   t.Add("nan", "<arg_max|arg_min>(f32[4]{-inf,nan,inf,nan})", "i64[1]{1}");
   t.Refuse("empty", "arg_max(f32[0,2])", "the axis is empty");
+
+  t.Add("rows", "cumsum(<f32|f64|f16|u8|i64>[2,3]{1:6}, [-1])", "$1[2,3]{1,3,6,4,9,15}");
+  t.Add("columns", "cumsum(i32[3,2]{1:6}, [0], exclusive=true)", "i32[3,2]{0,0,1,2,4,6}");
+  t.Add("reverse", "cumsum(neg(f32[3]{1,2,3}), [0], reverse=true)", "f32[3]{-6,-5,-3}");
+  t.Refuse("axis", "cumsum(f32[3], [1])", "there is no axis 1");
 }
 
 }  // namespace

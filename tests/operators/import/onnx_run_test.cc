@@ -284,6 +284,15 @@ TEST(OnnxEinsum, MultipliesSumsAndTransposes) {
   EXPECT_TRUE(Holds(RunModel(g.Output("y").Import(12), {{"m", m}})[0], "f32[2]", {14, 77}));
 }
 
+TEST(OnnxEdges, CumSumAndScatterNdKeepTheirAttributes) {
+  const Tensor x = Floats({3}, {1, 2, 3});
+  EXPECT_TRUE(Holds(Apply(14, "CumSum", {x, Longs({}, {0})}, {{"exclusive", 1}, {"reverse", 1}}),
+                    "f32[3]", {5, 3, 0}));
+  EXPECT_TRUE(Holds(
+      Apply(16, "ScatterND", {x, Longs({1, 1}, {2}), Floats({1}, {5})}, {{"reduction", "mul"}}),
+      "f32[3]", {1, 2, 15}));
+}
+
 TEST(OnnxEdges, PadMayCropMoreThanThereIs) {
   EXPECT_TRUE(
       Holds(Apply(13, "Pad", {Floats({3}, {1, 2, 3}), Longs({2}, {-4, 2}), Floats({}, {7})}),
