@@ -20,6 +20,8 @@ target_include_directories(weir_settings INTERFACE
 target_compile_options(weir_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wno-missing-field-initializers -fno-semantic-interposition
   $<$<BOOL:${WEIR_WARNINGS_AS_ERRORS}>:-Werror>)
+# A host project that names no build type would otherwise get an unoptimised Weir.
+target_compile_options(weir_settings INTERFACE "$<$<STREQUAL:$<CONFIG>,>:-O2;-DNDEBUG>")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # These fire inside libstdc++'s strings and vectors on correct code.
   target_compile_options(weir_settings INTERFACE

@@ -5,7 +5,7 @@ weir_add_part(weir_import SOURCES import/*.cc import/onnx/*.cc
 # Kernels compute with integers that wrap, and move elements as integers of the same size.
 add_library(weir_kernel_settings INTERFACE)
 target_compile_options(weir_kernel_settings INTERFACE
-  -fwrapv -fno-strict-aliasing -fno-math-errno $<$<CONFIG:Release>:-O3>)
+  -fwrapv -fno-strict-aliasing -fno-math-errno $<$<NOT:$<CONFIG:Debug>>:-O3>)
 
 weir_add_part(weir_cpu_kernels SOURCES cpu/kernels/*.cc LIBRARIES weir_kernel_settings Eigen3::Eigen)
 target_include_directories(weir_cpu_kernels SYSTEM PRIVATE ${WEIR_HIGHWAY_INCLUDE_DIR})
