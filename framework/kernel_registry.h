@@ -37,6 +37,18 @@ KernelChoice Accept(const typename KernelClass::Params& params) {
 
 inline KernelChoice Decline(std::string reason) { return {.text = std::move(reason)}; }
 
+inline KernelChoice InPlace(KernelChoice choice, size_t input = 0) {
+  choice.in_place_inputs = {input};
+  return choice;
+}
+
+// Gives the output and the first `inputs` inputs this layout.
+inline KernelChoice InLayout(KernelChoice choice, Layout layout, size_t inputs = 1) {
+  choice.output_layout = layout;
+  choice.input_layouts.assign(inputs, layout);
+  return choice;
+}
+
 // No factory is asked about a problem whose outputs are all empty.
 using KernelFactory = std::function<KernelChoice(const Problem&)>;
 

@@ -9,10 +9,6 @@
 namespace weir {
 namespace {
 
-bool IsHalf(const Operand& operand) {
-  return operand.dtype == DType::kF16 || operand.dtype == DType::kBF16;
-}
-
 bool TryLibrary(const std::string& name, const Problem& problem, const KernelRegistry& kernels,
                 Decision& decision) {
   const KernelLibrary* library = kernels.Find(name);
@@ -66,7 +62,7 @@ void ComputeInF32(const Problem& problem, UniqueNames& names, Decision& decision
   std::vector<std::string> inputs = op.inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Operand& input = problem.inputs[i];
-    if (!IsHalf(input)) continue;
+    if (!IsHalf(input.dtype)) continue;
     // An input that decides the shape must stay known.
     inputs[i] =
         problem.def().input(i).decides_shape
@@ -74,7 +70,7 @@ void ComputeInF32(const Problem& problem, UniqueNames& names, Decision& decision
             : emitter.Call(kCastOp, {inputs[i]}, {{"to", "f32"}});
   }
   std::string result = emitter.Call(op.type, inputs, op.attributes);
-  if (IsHalf(problem.output())) {
+  if (IsHalf(problem.output().dtype)) {
     result =
         emitter.Call(kCastOp, {result}, {{"to", std::string(ToString(problem.output().dtype))}});
   }
@@ -86,7 +82,7 @@ void ComputeInF32(const Problem& problem, UniqueNames& names, Decision& decision
 Decision ChooseKernel(const Problem& problem, const Preference& preference,
                       const KernelRegistry& kernels, UniqueNames& names) {
   Decision decision{.reason = preference.reason};
-  const bool has_half = std::ranges::any_of(problem.inputs, IsHalf);
+  const bool has_half = std::ranges::any_of(problem.inputs, IsHalf, &Operand::dtype);
   if (preference.library.empty()) {
     if (TryClaims(problem, kernels, decision)) return decision;
   } else if (preference.library != kCpuLibrary) {

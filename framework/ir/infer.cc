@@ -95,6 +95,10 @@ DType InferContext::CommonFloatDType() const {
   return CommonDType();
 }
 
+void InferContext::RequireNumbers() const {
+  if (dtype(0) == DType::kBool) Fail("it needs numbers, not bool. Cast them first.");
+}
+
 void InferContext::RequireRank(size_t input, size_t least, size_t most) const {
   if (rank(input) >= least && rank(input) <= most) return;
   Fail("{} has rank {}. Give it rank {}.", def().input(input).name, rank(input),

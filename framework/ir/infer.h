@@ -47,6 +47,8 @@ class InferContext : public OpView {
   // The dtype of the inputs from `first` up to `last`, which must agree.
   DType CommonDType(size_t first = 0, size_t last = SIZE_MAX) const;
   DType CommonFloatDType() const;
+  // Refuses a first input of bools.
+  void RequireNumbers() const;
   void RequireRank(size_t input, size_t least, size_t most = Shape::kMaxRank) const;
   // An i32 or i64 tensor of at most this rank.
   void RequireIndices(size_t input, size_t most_rank = Shape::kMaxRank) const;

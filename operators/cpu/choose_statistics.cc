@@ -14,17 +14,6 @@
 namespace weir::cpu {
 namespace {
 
-KernelChoice InPlace(KernelChoice choice) {
-  choice.in_place_inputs = {0};
-  return choice;
-}
-
-KernelChoice InLayout(KernelChoice choice, Layout layout) {
-  choice.output_layout = layout;
-  choice.input_layouts = {choice.output_layout};
-  return choice;
-}
-
 KernelChoice ChooseRowNorm(const Problem& p) {
   if (p.dtype() != DType::kF32) return DeclineDType(p.dtype());
   if (!HasRowWeights(p)) return Decline("the scale or the bias broadcasts");

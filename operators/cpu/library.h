@@ -1,6 +1,7 @@
 #pragma once
 
 #include "framework/kernel_registry.h"
+#include "platform/runtime/visit_dtype.h"
 
 namespace weir::cpu {
 
@@ -14,8 +15,6 @@ void AddProductKernels(KernelLibrary& library);
 void AddSelectionKernels(KernelLibrary& library);
 
 inline bool IsF32OrF64(DType dtype) { return dtype == DType::kF32 || dtype == DType::kF64; }
-
-inline bool IsHalf(DType dtype) { return IsFloat(dtype) && !IsF32OrF64(dtype); }
 
 inline KernelChoice DeclineDType(DType dtype) {
   return Decline("no kernel for " + std::string(ToString(dtype)));

@@ -28,10 +28,6 @@ Dims BroadcastInputs(const InferContext& c) {
   return dims;
 }
 
-void RequireNumeric(DType dtype) {
-  if (dtype == DType::kBool) Fail("it needs numbers, not bool. Cast them first.");
-}
-
 void RequireBool(DType dtype) {
   if (dtype != DType::kBool) Fail("it needs bool, not {}. Compare or cast first.", ToString(dtype));
 }
@@ -41,7 +37,7 @@ DType ResultDType(const InferContext& c, const FunctionInfo& info) {
     case Signature::kFloat:
       return c.CommonFloatDType();
     case Signature::kNumeric:
-      RequireNumeric(c.dtype(0));
+      c.RequireNumbers();
       // An exponent may have a dtype of its own.
       return info.function == Function::kPow ? c.dtype(0) : c.CommonDType();
     case Signature::kLogical:
@@ -102,7 +98,7 @@ OpDef SumOp() {
       .inputs = {{.name = "terms", .variadic = true}},
       .infer =
           [](InferContext& c) {
-            RequireNumeric(c.dtype(0));
+            c.RequireNumbers();
             c.SetOutput(c.CommonDType(), BroadcastInputs(c));
           },
       .flops = [](const Problem& p) { return (std::ssize(p.inputs) - 1) * p.output().size(); },

@@ -26,7 +26,7 @@ Dims ProductDims(Dims a, Dims b, bool transpose_a, bool transpose_b) {
 }
 
 void RequireMatrixOperands(const InferContext& c) {
-  if (c.dtype(0) == DType::kBool) Fail("it needs numbers, not bool. Cast them first.");
+  c.RequireNumbers();
   c.RequireRank(0, 1);
   c.RequireRank(1, 1);
 }

@@ -30,9 +30,7 @@ OpDef ReduceOp(std::string name, bool takes_bool) {
       .attributes = {{"keepdims", true}, {"noop_with_empty_axes", false}},
       .infer =
           [takes_bool](InferContext& c) {
-            if (c.dtype(0) == DType::kBool && !takes_bool) {
-              Fail("it needs numbers, not bool. Cast them first.");
-            }
+            if (!takes_bool) c.RequireNumbers();
             if (c.has_input(1)) c.RequireIndices(1, 1);
             const auto axes = c.has_input(1) ? c.numbers(1) : std::vector<int64_t>{};
             if (axes) {
@@ -71,7 +69,7 @@ OpDef CumulativeSumOp() {
       .attributes = {{"exclusive", false}, {"reverse", false}},
       .infer =
           [](InferContext& c) {
-            if (c.dtype(0) == DType::kBool) Fail("it needs numbers, not bool. Cast them first.");
+            c.RequireNumbers();
             c.RequireIndices(1, 1);
             RequireEqual(Product(c.dims(1)), 1, "the axis's elements and one");
             if (const auto axis = c.numbers(1)) NormalizeAxis(axis->front(), c.rank(0));

@@ -72,7 +72,8 @@ int64_t RangeLength(const InferContext& c) {
 }
 
 void InferRange(InferContext& c) {
-  if (c.CommonDType() == DType::kBool) Fail("it needs numbers, not bool. Cast them first.");
+  c.CommonDType();
+  c.RequireNumbers();
   bool known = true;
   for (size_t i = 0; i < 3; ++i) {
     RequireEqual(Product(c.dims(i)), 1, "an input's elements and one");

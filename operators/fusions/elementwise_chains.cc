@@ -4,6 +4,7 @@
 #include "framework/kernel_registry.h"
 #include "operators/defs/elementwise.h"
 #include "operators/fusions/fusions.h"
+#include "platform/runtime/visit_dtype.h"
 
 namespace weir {
 namespace {
@@ -18,8 +19,7 @@ bool CanBeLink(const Graph& graph, const Node& node) {
   if (!on_cpu || !graph.ops->Get(op.type).traits.elementwise) return false;
   const auto has_loops = [&](const std::string& name) {
     const Facts& facts = graph.FactsOf(name);
-    return facts.has_rank_and_dtype() && facts.type.dtype != DType::kF16 &&
-           facts.type.dtype != DType::kBF16;
+    return facts.has_rank_and_dtype() && !IsHalf(facts.type.dtype);
   };
   const bool mixed_power = op.type == "pow" && graph.FactsOf(op.inputs[0]).type.dtype !=
                                                    graph.FactsOf(op.inputs[1]).type.dtype;

@@ -32,16 +32,4 @@ inline bool IsReference(const KernelChoice& choice) {
   return static_cast<const PrimitiveKernel&>(*choice.kernel).is_reference();
 }
 
-inline KernelChoice InPlace(KernelChoice choice, size_t input = 0) {
-  choice.in_place_inputs = {input};
-  return choice;
-}
-
-// Gives the output and the first `inputs` inputs this layout.
-inline KernelChoice InLayout(KernelChoice choice, Layout layout, size_t inputs = 1) {
-  choice.output_layout = layout;
-  choice.input_layouts.assign(inputs, layout);
-  return choice;
-}
-
 }  // namespace weir::onednn

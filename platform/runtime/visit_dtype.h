@@ -10,6 +10,8 @@ namespace weir {
 template <typename T>
 inline constexpr bool kIsHalf = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 
+inline bool IsHalf(DType dtype) { return dtype == DType::kF16 || dtype == DType::kBF16; }
+
 // Calls `visit.template operator()<T>()` with the C++ type of `dtype`:
 //   VisitDType(dtype, [&]<typename T>() { ... });
 template <typename Visitor>
