@@ -5,26 +5,17 @@
 #include <algorithm>
 #include <numeric>
 
+#include "platform/unicode.h"
+
 namespace weir {
 namespace {
 
 // The length of the printable UTF-8 character that starts `text`, or 0 if there is none.
 size_t PrintableLength(std::string_view text) {
-  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
-  const unsigned lead = byte(0);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const size_t length = lead < 0xe0 ? 2 : (lead < 0xf0 ? 3 : 4);
-  if (text.size() < length) return 0;
-  unsigned code = lead & (0x7fU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-    code = (code << 6) | (byte(i) & 0x3fU);
-  }
-  // Below these lie the C1 controls and the overlong spellings.
-  constexpr unsigned kLowest[] = {0xa0, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code < 0xe000;
-  return code >= kLowest[length - 2] && code <= 0x10ffff && !surrogate ? length : 0;
+  const std::optional<CodePoint> code = FirstCodePoint(text);
+  const bool is_control =
+      code && (code->value < 0x20 || (code->value >= 0x7f && code->value < 0xa0));
+  return code && !is_control ? code->length : 0;
 }
 
 size_t EditDistance(std::string_view a, std::string_view b) {

@@ -7,11 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "framework/formats/unicode.h"
 #include "framework/storage.h"
 #include "platform/atomic_file.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
+#include "platform/unicode.h"
 
 namespace weir {
 namespace {

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "framework/formats/unicode.h"
 #include "platform/strings.h"
+#include "platform/unicode.h"
 
 namespace weir {
 namespace {

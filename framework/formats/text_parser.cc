@@ -6,10 +6,10 @@
 #include "framework/formats/text_format.h"
 #include "framework/formats/text_lexer.h"
 #include "framework/formats/text_syntax.h"
-#include "framework/formats/unicode.h"
 #include "framework/ir/verifier.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
+#include "platform/unicode.h"
 
 namespace weir {
 namespace {

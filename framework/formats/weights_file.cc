@@ -5,9 +5,9 @@
 #include <optional>
 #include <system_error>
 
-#include "framework/formats/unicode.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
+#include "platform/unicode.h"
 
 namespace weir {
 namespace {

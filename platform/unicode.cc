@@ -1,4 +1,4 @@
-#include "framework/formats/unicode.h"
+#include "platform/unicode.h"
 
 #include <array>
 
