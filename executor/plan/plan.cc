@@ -40,6 +40,14 @@ Plan::Plan(Graph graph, PlanOptions options)
     return !entry.second.constant.defined() || !reads.contains(entry.first);
   });
   schedule_ = SplitIntoStages(graph_);
+  if (!options_.profiler) return;
+  for (const StagedBlock& block : schedule_.blocks) {
+    for (const Stage& stage : block.stages) {
+      if (!stage.is_control()) continue;
+      const StepInfo info = DescribeControl(*stage.nodes[0], stage.block);
+      control_rows_[&stage] = options_.profiler->RowOf(options_.profile_group, info);
+    }
+  }
 }
 
 std::shared_ptr<const Binding> Plan::Bind(const Stage& stage, std::span<const Tensor> slots,
@@ -60,11 +68,6 @@ std::shared_ptr<const Binding> Plan::Bind(const Stage& stage, std::span<const Te
   }
   bindings_.Insert(key, binding);
   return binding;
-}
-
-int Plan::ProfileRowOf(const Stage& control) const {
-  return options_.profiler->RowOf(options_.profile_group,
-                                  DescribeControl(*control.nodes[0], control.block));
 }
 
 }  // namespace weir

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "executor/plan/binder.h"
@@ -37,12 +38,14 @@ class Plan {
                                       std::string& key) const;
 
   // The profile's row for an `if` or a `while`.
-  int ProfileRowOf(const Stage& control) const;
+  int ProfileRowOf(const Stage& control) const { return control_rows_.at(&control); }
 
  private:
   Graph graph_;
   PlanOptions options_;
   Schedule schedule_;
+  // Empty unless profiling.
+  std::unordered_map<const Stage*, int> control_rows_;
   mutable BindingCache bindings_;
 };
 
