@@ -9,6 +9,7 @@
 #include <string>
 
 #include "operators/common/scalar_math.h"
+#include "operators/cpu/kernels/gemm.h"
 #include "weir/error.h"
 
 // Only the baseline, AVX2 and AVX-512 are built, and the choice among them is made below, because

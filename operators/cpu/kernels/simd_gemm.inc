@@ -153,9 +153,8 @@ void MultiplyBlock(const GemmTask& task, int64_t row, int64_t rows, int64_t firs
 }
 
 void Gemm(const GemmTask& task) {
-  const int64_t blocks = (task.m + kBlockRows - 1) / kBlockRows;
-  if (blocks == 0) return;
-  const int64_t height = (task.m + blocks * kTileRows - 1) / (blocks * kTileRows) * kTileRows;
+  if (task.m == 0) return;
+  const int64_t height = EvenHeight(task.m, kBlockRows);
   for (int64_t row = 0; row < task.m; row += height) {
     for (int64_t column = 0; column < task.n; column += kBlockColumns) {
       MultiplyBlock(task, row, std::min(height, task.m - row), column,
