@@ -59,7 +59,7 @@ KernelChoice ChooseRowNorm(const Problem& p) {
 
 KernelChoice ChooseSoftmax(const Problem& p) {
   const auto [outer, size, inner] = SplitAtAxis(p);
-  return InPlace(Accept<Softmax>({outer, size, inner, p.op().type == "log_softmax", ThreadsOf(p)}));
+  return InPlace(Accept<Softmax>({outer, size, inner, ThreadsOf(p)}));
 }
 
 }  // namespace

@@ -60,8 +60,7 @@ Recipe Describe(const Softmax::Params& params) {
   Dims dims = {params.outer, params.size};
   if (params.inner > 1) dims.push_back(params.inner);
   const MemoryDesc x = RowMajor(dims);
-  const dnnl::algorithm algorithm =
-      params.logarithm ? dnnl::algorithm::softmax_log : dnnl::algorithm::softmax_accurate;
+  const dnnl::algorithm algorithm = dnnl::algorithm::softmax_accurate;
   return {dnnl::softmax_forward::primitive_desc(Engine(), kInference, algorithm, x, x, /*axis=*/1,
                                                 AttributesFor()),
           {DNNL_ARG_SRC}};

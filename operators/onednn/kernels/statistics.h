@@ -59,7 +59,6 @@ class Softmax final : public PrimitiveKernel {
     int64_t outer = 1;
     int64_t size = 1;
     int64_t inner = 1;
-    bool logarithm = false;
     int threads = 1;
   };
 
