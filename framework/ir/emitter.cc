@@ -20,6 +20,21 @@ std::string Emitter::Call(std::string type, std::vector<std::string> inputs,
   return name;
 }
 
+std::vector<std::string> Emitter::CallForMany(size_t outputs, std::string type,
+                                              std::vector<std::string> inputs,
+                                              Attributes attributes) {
+  Call(std::move(type), std::move(inputs), std::move(attributes));
+  Op& op = ops_.back();
+  while (op.outputs.size() < outputs) op.outputs.push_back(names_.Take(op.name));
+  op.outputs.resize(outputs);
+  return op.outputs;
+}
+
+void Emitter::SetOutput(size_t output, const std::string& value) {
+  Call(kIdentityOp, {value});
+  ops_.back().outputs = {origin_.outputs[output]};
+}
+
 std::string Emitter::Constant(Tensor value) {
   return Call(kConstantOp, {}, {{"value", std::move(value)}});
 }
@@ -33,7 +48,7 @@ std::string Emitter::Ints(const std::vector<int64_t>& values) {
 }
 
 std::vector<Op> Emitter::Finish(const std::string& result) {
-  if (ops_.empty() || ops_.back().outputs[0] != result) Call(kIdentityOp, {result});
+  if (ops_.empty() || ops_.back().outputs != std::vector{result}) Call(kIdentityOp, {result});
   ops_.back().outputs = {origin_.outputs[0]};
   return TakeOps();
 }

@@ -16,9 +16,14 @@ class Emitter {
 
   // Each returns the new op's output.
   std::string Call(std::string type, std::vector<std::string> inputs, Attributes attributes = {});
+  std::vector<std::string> CallForMany(size_t outputs, std::string type,
+                                       std::vector<std::string> inputs, Attributes attributes = {});
   std::string Constant(Tensor value);
   std::string Scalar(DType dtype, double value);
   std::string Ints(const std::vector<int64_t>& values);
+
+  // Makes `value` one of the origin's outputs, other than its first.
+  void SetOutput(size_t output, const std::string& value);
 
   // Returns the ops, of which the last writes `result` to the origin's first output.
   std::vector<Op> Finish(const std::string& result);

@@ -18,6 +18,8 @@ struct Facts {
   Tensor constant;
   // The elements of a small integer tensor that is computed from shapes.
   std::optional<Dims> elements;
+  // A persistable that the program updates, or a view of one.
+  bool is_state = false;
 
   static Facts Of(const Tensor& value) {
     return {TensorType::Of(value.dtype(), value.shape()), value};

@@ -12,6 +12,10 @@ const InputDef& OpDef::input(size_t index) const {
   return inputs[std::min(index, inputs.size() - 1)];
 }
 
+bool OpDef::has_effects() const {
+  return traits.side_effect || std::ranges::any_of(inputs, &InputDef::updated);
+}
+
 const AttributeDef* OpDef::FindAttribute(std::string_view attribute) const {
   const auto found = std::ranges::find(attributes, attribute, &AttributeDef::name);
   return found == attributes.end() ? nullptr : &*found;

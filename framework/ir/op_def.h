@@ -13,6 +13,7 @@
 namespace weir {
 
 class Emitter;
+class GradContext;
 class InferContext;
 struct Problem;
 
@@ -20,10 +21,12 @@ struct Problem;
 inline constexpr char kConstantOp[] = "constant";
 inline constexpr char kIdentityOp[] = "identity";
 inline constexpr char kCastOp[] = "cast";
+inline constexpr char kCopyOp[] = "copy";
 inline constexpr char kReorderOp[] = "reorder";
 inline constexpr char kDimensionsOp[] = "dimensions";
 inline constexpr char kIfOp[] = "if";
 inline constexpr char kWhileOp[] = "while";
+inline constexpr char kMarkerOp[] = "marker";
 
 inline constexpr char kUseMkldnnAttribute[] = "use_mkldnn";
 
@@ -38,6 +41,8 @@ struct InputDef {
   bool shape_only = false;
   // A float constant here is a parameter that training may change.
   bool weight = false;
+  // A persistable that the op writes in place. Ops after this one read the new value.
+  bool updated = false;
 };
 
 struct AttributeDef {
@@ -56,6 +61,10 @@ struct OpTraits {
   bool view = false;
   // Made by the planner; a Program may not hold it.
   bool internal = false;
+  // It acts on more than its operands, as a marker or a collective does. See OpDef::has_effects.
+  bool side_effect = false;
+  // Its outputs count as constants in the backward pass.
+  bool zero_gradient = false;
 };
 
 // All that the framework knows about one op type.
@@ -73,9 +82,14 @@ struct OpDef {
   std::function<void(InferContext&)> infer;
   // Absent for ops that only move data.
   std::function<int64_t(const Problem&)> flops;
-  // Writes the op in simpler ones and returns the variable that stands for its output, or nothing
-  // if this instance is as simple as it gets.
+  // Writes the op in simpler ones and returns the variable that stands for its first output, or
+  // nothing if this instance is as simple as it gets. Emitter::SetOutput gives any others.
   std::function<std::optional<std::string>(const Problem&, Emitter&)> decompose;
+  // Writes the ops that give the gradients of the inputs. Absent if there is no rule.
+  std::function<void(GradContext&)> gradient;
+
+  // Such an op is never pruned or folded, and no pass moves work across it.
+  bool has_effects() const;
 
   const InputDef& input(size_t index) const;
   const AttributeDef* FindAttribute(std::string_view attribute) const;

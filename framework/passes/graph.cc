@@ -19,7 +19,7 @@ void PruneBlock(Graph& graph, int index, std::unordered_set<std::string>& needed
   const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
   std::vector<Node> kept;
   for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->op.outputs, is_needed)) continue;
+    if (std::ranges::none_of(node->op.outputs, is_needed) && !graph.HasEffects(*node)) continue;
     needed.insert(node->op.inputs.begin(), node->op.inputs.end());
     for (const int child : node->op.blocks) PruneBlock(graph, child, needed);
     kept.push_back(std::move(*node));
@@ -77,6 +77,15 @@ void Graph::ForEachRead(const Node& node,
     for (const Node& inner : blocks[child].nodes) ForEachRead(inner, visit);
     for (const std::string& output : blocks[child].outputs) visit(output);
   }
+}
+
+bool Graph::HasEffects(const Node& node) const {
+  const auto block_has_effects = [&](int child) {
+    return std::ranges::any_of(blocks[child].nodes,
+                               [&](const Node& inner) { return HasEffects(inner); });
+  };
+  return ops->Get(node.op.type).has_effects() ||
+         std::ranges::any_of(node.op.blocks, block_has_effects);
 }
 
 std::unordered_map<std::string, int> Graph::CountReads() const {

@@ -50,12 +50,17 @@ struct Graph {
   // How often each variable is read, as an input of an op or as an output of a block.
   std::unordered_map<std::string, int> CountReads() const;
 
-  // Removes the nodes that the outputs do not depend on.
+  // Whether the node, or any in a block below it, has effects.
+  bool HasEffects(const Node& node) const;
+
+  // Removes the nodes that have no effects and that nothing which stays depends on.
   void Prune();
 
   const OpRegistry* ops;
   std::vector<GraphBlock> blocks;
   std::unordered_map<std::string, Facts> facts;
+  // What is known to hold for an input of a loop's body in every iteration.
+  std::unordered_map<std::string, TensorType> loop_state;
   // Of ops and of variables.
   UniqueNames names;
 };

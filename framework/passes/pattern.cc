@@ -24,6 +24,8 @@ Pattern Any(std::string label) { return {Pattern::Kind::kAny, std::move(label)};
 
 Pattern Constant(std::string label) { return {Pattern::Kind::kConstant, std::move(label)}; }
 
+Pattern Weight(std::string label) { return {Pattern::Kind::kWeight, std::move(label)}; }
+
 Pattern Scalar(std::string label) { return {Pattern::Kind::kScalar, std::move(label)}; }
 
 Pattern Number(double value) { return {.kind = Pattern::Kind::kScalar, .number = value}; }
@@ -102,12 +104,14 @@ bool Match::MatchVariable(const Pattern& pattern, const std::string& variable, c
   if (!pattern.label.empty() && has(pattern.label)) {
     return At(pattern.label).variable == variable && rest();
   }
+  const Facts& known = graph_.FactsOf(variable);
   const Node* node = nullptr;
   if (pattern.kind == Kind::kOp) {
     node = reader == nullptr ? &root_ : producer_of_(variable);
     if (node == nullptr || node->op.type != pattern.op_type) return false;
   } else if (reader == nullptr ||
-             (pattern.kind == Kind::kConstant && !graph_.FactsOf(variable).constant.defined()) ||
+             (pattern.kind == Kind::kConstant && !known.constant.defined()) ||
+             (pattern.kind == Kind::kWeight && !known.constant.defined() && !known.is_state) ||
              (pattern.kind == Kind::kScalar && !IsScalar(pattern, variable, *reader))) {
     return false;
   }

@@ -13,7 +13,7 @@ namespace weir {
 
 // Describes a variable by the ops that make it. Parts with the same label match the same variable.
 struct Pattern {
-  enum class Kind : uint8_t { kAny, kConstant, kScalar, kOp, kEither };
+  enum class Kind : uint8_t { kAny, kConstant, kWeight, kScalar, kOp, kEither };
 
   // Labels an op, and its output.
   Pattern As(std::string name) const;
@@ -30,6 +30,8 @@ namespace pattern {
 
 Pattern Any(std::string label);
 Pattern Constant(std::string label);
+// A constant, or a persistable that the program updates. Either way its shape is known.
+Pattern Weight(std::string label);
 // A float constant of one element, which leaves the rank of the op that reads it unchanged.
 Pattern Scalar(std::string label);
 // The same, with this value to within f32's rounding.

@@ -22,6 +22,8 @@ struct Rewrite {
   std::function<bool(const Match&)> require;
   // Returns the variable that stands for the root's output.
   std::function<std::string(const Match&, Emitter&)> replace;
+  // Whether the backward pass should see the replacement, whose gradient is cheaper.
+  bool aids_gradients = false;
 };
 
 struct Fusions {
@@ -39,5 +41,9 @@ void InferFacts(Graph& graph);
 
 // The same, while folding constants, reducing shape arithmetic to `dimensions` ops, and fusing.
 void Optimize(Graph& graph, const Folder& fold, const Fusions& fusions);
+
+// Prepares a graph for the backward pass: infers its facts, those of loop state too, folds
+// constants, and applies the rewrites that aid gradients. It writes no internal op.
+void RecognizeComposites(Graph& graph, const Folder& fold, const Fusions& fusions);
 
 }  // namespace weir

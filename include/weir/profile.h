@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "weir/op.h"
+
 namespace weir {
 
 // One step of a plan: a kernel call that does the work of one or more source ops.
@@ -28,6 +30,9 @@ struct StepInfo {
   std::vector<std::string> output_types;
   int64_t flops = 0;
   int64_t bytes = 0;
+  OpRole role = OpRole::kForward;
+  // For a step of the backward pass, the op whose gradient it computes.
+  std::string forward_op;
 };
 
 // The time that one step took in a run, over the runs in which it ran. A step in a loop counts all
@@ -41,6 +46,15 @@ struct OpTiming {
   double avg_ms = 0;
   double min_ms = 0;
   double max_ms = 0;
+  // The name of its phase; empty if it lies in none.
+  std::string phase;
+};
+
+// The time between two markers, or from the end of the backward pass to the end of the run.
+struct PhaseTiming {
+  // "forward", "backward" or "optimize".
+  std::string name;
+  double avg_ms = 0;
 };
 
 // One call of one step.
@@ -64,6 +78,10 @@ struct Profile {
   // The earliest events, up to a fixed number; the rest are counted.
   std::vector<TraceEvent> events;
   int64_t dropped_events = 0;
+  // Empty unless the program has markers, as a profiled training program always does.
+  std::vector<PhaseTiming> phases;
+  // Here, TraceEvent::op is an index into `phases`.
+  std::vector<TraceEvent> phase_events;
 
   // The Operator Timing Report: a row for each step, a TOTAL row, then the same by op type.
   std::string Table(ProfileOrder order = ProfileOrder::kExecution) const;

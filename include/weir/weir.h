@@ -16,3 +16,4 @@
 #include "weir/shape.h"
 #include "weir/tensor.h"
 #include "weir/tensor_type.h"
+#include "weir/training.h"

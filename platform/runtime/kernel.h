@@ -16,6 +16,11 @@ struct KernelArgs {
   const T* input(size_t index) const {
     return static_cast<const T*>(inputs[index]);
   }
+  // Only for an input that the op declares as updated.
+  template <typename T>
+  T* updated(size_t index) const {
+    return const_cast<T*>(input<T>(index));
+  }
   template <typename T>
   T* output(size_t index = 0) const {
     return static_cast<T*>(outputs[index]);
