@@ -7,8 +7,11 @@
 #include <utility>
 
 #include "executor/prepared_program.h"
+#include "framework/ir/marker.h"
+#include "operators/builtins.h"
 #include "platform/runtime/parallel.h"
 #include "weir/flags.h"
+#include "weir/training.h"
 
 namespace weir {
 namespace {
@@ -33,6 +36,17 @@ PlanOptions PlanOptionsFor(Place place, const ExecutorOptions& options) {
           .profiler = profile ? std::make_shared<Profiler>(options.profile_warmup) : nullptr};
 }
 
+bool HasEffects(const Program& program) {
+  const auto has_effects = [](const Op& op) {
+    // The verifier does not enter a block that no op owns.
+    const OpDef* def = BuiltinOps().Find(op.type);
+    return def != nullptr && def->has_effects();
+  };
+  return std::ranges::any_of(program.blocks(), [&](const Block& block) {
+    return std::ranges::any_of(block.ops, has_effects);
+  });
+}
+
 }  // namespace
 
 class Executor::Impl {
@@ -49,14 +63,21 @@ class Executor::Impl {
     if (fetches.empty()) {
       for (const Variable& output : program.outputs()) fetches.push_back(output.name);
     }
-    if (fetches.empty()) Fail("the program has no outputs. Name the variables to fetch.");
+    if (fetches.empty() && !HasEffects(program)) {
+      Fail("the program has no outputs. Name the variables to fetch.");
+    }
     CheckNames(program, feeds, fetches);
     rules_.CheckOverrides(program);
     PlanOptions options = options_;
     options.profile_group = program.revision();
     const ThreadLimit limit(options.threads);
-    return std::make_shared<PreparedProgram::Impl>(program, scope, std::move(feeds),
-                                                   std::move(fetches), rules_, options);
+    std::optional<Program> marked;
+    if (options.profiler &&
+        std::ranges::any_of(program.global_block().ops, IsBackward, &Op::role)) {
+      InsertPhaseMarkers(marked.emplace(program));
+    }
+    return std::make_shared<PreparedProgram::Impl>(
+        marked ? *marked : program, scope, std::move(feeds), std::move(fetches), rules_, options);
   }
 
   std::shared_ptr<PreparedProgram::Impl> Cached(const Program& program, const Scope& scope,

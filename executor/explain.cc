@@ -1,6 +1,7 @@
 #include "executor/explain.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "executor/plan/step_info.h"
 #include "framework/storage.h"
@@ -13,7 +14,15 @@ namespace {
 class Explainer {
  public:
   Explainer(const Plan& plan, RunState& state)
-      : blocks_(plan.schedule().blocks), state_(state), is_stand_in_(state.slots.size()) {}
+      : blocks_(plan.schedule().blocks), state_(state), is_stand_in_(state.slots.size()) {
+    // Explaining a training step must not take one, so updates go to copies.
+    for (const int slot : std::span(blocks_[0].input_slots).last(plan.state().size())) {
+      const Tensor original = state.slots[slot];
+      state.slots[slot] = Storage::Deferred(
+          original.dtype(), original.shape(),
+          [original](void* copy) { std::memcpy(copy, original.data(), original.bytes()); });
+    }
+  }
 
   std::vector<StepInfo> Run() {
     ExplainBlock(0, true);

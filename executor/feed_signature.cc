@@ -15,7 +15,7 @@ std::vector<std::string> VariablesOfBlockZero(const Program& program) {
   for (const Variable& input : program.inputs()) names.push_back(input.name);
   for (const Persistable& persistable : program.persistables()) names.push_back(persistable.name);
   for (const Op& op : program.global_block().ops) {
-    names.insert(names.end(), op.outputs.begin(), op.outputs.end());
+    if (op.type != kMarkerOp) names.insert(names.end(), op.outputs.begin(), op.outputs.end());
   }
   return names;
 }

@@ -30,8 +30,14 @@ PlanCache::PlanCache(const Program& program, Scope scope, const std::vector<std:
     missing += fmt::format("{}{} {}", missing.empty() ? "" : ", ", Quoted(name), ToString(type));
   }
   if (!missing.empty()) Fail("the fetches need inputs that are not fed. Feed {}.", missing);
+  const std::unordered_set<std::string> updated = pruned_.UpdatedPersistables();
+  for (const std::string& feed : feeds) {
+    if (!updated.contains(feed)) continue;
+    Fail("{} is fed, but the program updates it. Set it in the scope instead.", Quoted(feed));
+  }
   for (const Persistable& persistable : program.persistables()) {
-    if (unfed_reads.contains(persistable.name)) watched_.push_back({persistable});
+    if (!unfed_reads.contains(persistable.name)) continue;
+    watched_.push_back({persistable, updated.contains(persistable.name)});
   }
   ReadPersistables();
   if (signature_.is_fully_declared()) Build({}, "");
@@ -68,11 +74,23 @@ bool PlanCache::IsCurrent() {
     scope_revision_ = scope_.revision();
   }
   return std::ranges::all_of(watched_, [](const Watched& watched) {
-    return Storage::Of(watched.value)->version() == watched.version;
+    return watched.is_state || Storage::Of(watched.value)->version() == watched.version;
   });
 }
 
+void PlanCache::RefuseSharedState() const {
+  std::unordered_map<const Storage*, const Watched*> owners;
+  for (const Watched& watched : watched_) {
+    const auto [owner, is_new] =
+        owners.emplace(Storage::Of(scope_.Get(watched.declared.name)).get(), &watched);
+    if (is_new || !(watched.is_state || owner->second->is_state)) continue;
+    Fail("{} and {} share their elements, but the program updates one. Set a Clone() as the other.",
+         Quoted(owner->second->declared.name), Quoted(watched.declared.name));
+  }
+}
+
 void PlanCache::ReadPersistables() {
+  if (std::ranges::any_of(watched_, &Watched::is_state)) RefuseSharedState();
   for (Watched& watched : watched_) {
     const Persistable& declared = watched.declared;
     const Tensor value = scope_.Get(declared.name);
@@ -89,10 +107,17 @@ void PlanCache::ReadPersistables() {
 std::shared_ptr<const Plan> PlanCache::Build(std::span<const Tensor> feeds,
                                              const std::string& key) {
   Graph graph = pruned_;
-  for (const Watched& watched : watched_)
-    graph.facts[watched.declared.name] = Facts::Of(watched.value);
+  std::vector<Tensor> state;
+  for (const Watched& watched : watched_) {
+    Facts& facts = graph.facts[watched.declared.name] = Facts::Of(watched.value);
+    if (!watched.is_state) continue;
+    facts = {.type = facts.type, .is_state = true};
+    graph.blocks[0].inputs.push_back(watched.declared.name);
+    state.push_back(watched.value);
+  }
   signature_.Describe(feeds, graph);
-  plans_.emplace_front(key, std::make_shared<const Plan>(std::move(graph), options_));
+  plans_.emplace_front(key,
+                       std::make_shared<const Plan>(std::move(graph), std::move(state), options_));
   if (plans_.size() > kMaxPlans) plans_.pop_back();
   return plans_.front().second;
 }

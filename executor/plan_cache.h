@@ -16,7 +16,8 @@
 namespace weir {
 
 // The plans of one program, for one set of feed names and fetch names. A plan has folded and packed
-// the persistables, so all are dropped when one of those is replaced or written.
+// the persistables, so all are dropped when one of those is replaced or written. Those that the
+// program itself updates are its state: they are never folded, so they may be written.
 class PlanCache {
  public:
   PlanCache(const Program& program, Scope scope, const std::vector<std::string>& feeds,
@@ -35,12 +36,14 @@ class PlanCache {
  private:
   struct Watched {
     Persistable declared;
+    bool is_state = false;
     Tensor value;
     uint64_t version = 0;
   };
 
   bool IsCurrent();
   void ReadPersistables();
+  void RefuseSharedState() const;
   std::shared_ptr<const Plan> Build(std::span<const Tensor> feeds, const std::string& key);
 
   Graph pruned_;

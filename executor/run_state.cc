@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "framework/storage.h"
+
 namespace weir {
 
 void RunState::Begin(const Plan& plan, RunTimes* times) {
@@ -10,7 +12,9 @@ void RunState::Begin(const Plan& plan, RunTimes* times) {
   const Schedule& schedule = plan.schedule();
   slots.resize(schedule.slot_count);
   destinations_.assign(schedule.slot_count, nullptr);
-  for (size_t i = 0; i < feeds.size(); ++i) slots[schedule.blocks[0].input_slots[i]] = feeds[i];
+  auto input_slot = schedule.blocks[0].input_slots.begin();
+  for (const Tensor& feed : feeds) slots[*input_slot++] = feed;
+  for (const Tensor& persistable : plan.state()) slots[*input_slot++] = persistable;
   for (const auto& [slot, constant] : schedule.constant_slots) slots[slot] = constant;
 }
 
@@ -44,8 +48,10 @@ void RunState::RunStage(const Stage& stage) {
 void RunState::RunStretch(const Stage& stage) {
   const std::shared_ptr<const Binding> binding = Bind(stage);
   workspace_.inputs.clear();
-  for (const StageValue& input : stage.inputs)
-    workspace_.inputs.push_back(slots[input.slot].data());
+  for (const StageValue& input : stage.inputs) {
+    Tensor& tensor = slots[input.slot];
+    workspace_.inputs.push_back(input.updated ? tensor.mutable_data() : tensor.data());
+  }
   workspace_.outputs.clear();
   for (size_t i = 0; i < stage.outputs.size(); ++i) {
     const auto& [dtype, shape] = binding->outputs[i];
@@ -57,13 +63,31 @@ void RunState::RunStretch(const Stage& stage) {
     workspace_.outputs.push_back(slots[slot].mutable_data());
   }
   if (times_ == nullptr) return binding->Run(workspace_, [](size_t) {});
+  RunTimed(*binding);
+}
+
+void RunState::RunTimed(const Binding& binding) {
   // One clock reading ends a step and starts the next.
   int64_t start_ns = 0;
-  binding->Run(workspace_, [&](size_t done) {
+  auto marker = binding.markers.begin();
+  binding.Run(workspace_, [&](size_t done) {
     const int64_t now_ns = NowNs();
-    if (done > 0) times_->Add(binding->profile_rows[done - 1], start_ns, now_ns);
+    if (done > 0) times_->Add(binding.profile_rows[done - 1], start_ns, now_ns);
+    // A marker's own step lies inside its phase.
+    for (; marker != binding.markers.end(); ++marker) {
+      if (done != marker->step + (marker->marker.begins ? 0 : 1)) break;
+      times_->Mark(marker->marker, now_ns);
+    }
     start_ns = now_ns;
   });
+}
+
+Tensor RunState::ValueIn(int slot) const {
+  const Tensor& tensor = slots[slot];
+  const auto is_same = [&](const Tensor& state) {
+    return Storage::Of(state) == Storage::Of(tensor);
+  };
+  return std::ranges::any_of(plan_->state(), is_same) ? tensor.Clone() : tensor;
 }
 
 bool RunState::IsTrue(const Tensor& condition, const Op& op) {
@@ -78,7 +102,7 @@ void RunState::RunIf(const Stage& stage) {
   const int branch = op.blocks[IsTrue(slots[stage.inputs[0].slot], op) ? 0 : 1];
   RunBlock(branch);
   const std::vector<int>& results = plan_->schedule().blocks[branch].output_slots;
-  for (size_t i = 0; i < results.size(); ++i) slots[stage.outputs[i].slot] = slots[results[i]];
+  for (size_t i = 0; i < results.size(); ++i) slots[stage.outputs[i].slot] = ValueIn(results[i]);
 }
 
 void RunState::RunWhile(const Stage& stage) {
@@ -88,11 +112,11 @@ void RunState::RunWhile(const Stage& stage) {
   // inputs in another order.
   std::vector<Tensor> carried;
   carried.reserve(stage.inputs.size());
-  for (const StageValue& input : stage.inputs) carried.push_back(slots[input.slot]);
+  for (const StageValue& input : stage.inputs) carried.push_back(ValueIn(input.slot));
   while (IsTrue(carried[0], op)) {
     for (size_t i = 1; i < carried.size(); ++i) slots[body.input_slots[i - 1]] = carried[i];
     RunBlock(op.blocks[0]);
-    for (size_t i = 0; i < carried.size(); ++i) carried[i] = slots[body.output_slots[i]];
+    for (size_t i = 0; i < carried.size(); ++i) carried[i] = ValueIn(body.output_slots[i]);
   }
   for (size_t i = 1; i < carried.size(); ++i) slots[stage.outputs[i - 1].slot] = carried[i];
 }

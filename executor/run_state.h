@@ -33,6 +33,9 @@ class RunState {
 
  private:
   void RunStretch(const Stage& stage);
+  void RunTimed(const Binding& binding);
+  // The slot's tensor, or a copy if it is a persistable that a later op may update.
+  Tensor ValueIn(int slot) const;
   void RunIf(const Stage& stage);
   void RunWhile(const Stage& stage);
 

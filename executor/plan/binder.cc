@@ -31,6 +31,14 @@ Decision WithoutKernel(std::string name, std::string reason) {
           .reason = std::move(reason)};
 }
 
+bool WritesNothing(const Problem& problem) {
+  for (size_t i = 0; i < problem.inputs.size(); ++i) {
+    if (problem.def().input(i).updated && problem.inputs[i].size() > 0) return false;
+  }
+  return !problem.def().traits.side_effect &&
+         std::ranges::all_of(problem.outputs, [](const Operand& y) { return y.size() == 0; });
+}
+
 class Binder {
  public:
   Binder(const Stage& stage, const BindContext& context)
@@ -47,7 +55,10 @@ class Binder {
       if (stage_.inputs[i].decides_shape) value.operand.constant = Computed(input.Clone());
       value.region = AddRegion({input.bytes(), {Location::Base::kInput, i}});
     }
-    for (const Node* node : stage_.nodes) BindNode(*node, {});
+    for (const Node* node : stage_.nodes) {
+      BindNode(*node, {});
+      ++node_index_;
+    }
     std::vector<int> outputs;
     for (const StageValue& output : stage_.outputs) {
       Value& value = InLayout(output.name, {});
@@ -103,16 +114,48 @@ class Binder {
     std::string& copy = value.reordered[wanted.channel_block];
     if (copy.empty()) {
       copy = names_.Take(name + "/" + LayoutName(wanted, value.operand.shape));
-      const Node reorder{{.type = kReorderOp,
-                          .inputs = {name},
-                          .outputs = {copy},
-                          .attributes = {{"channel_block", wanted.channel_block}},
-                          .name = copy},
-                         {kCpuLibrary, "the reader needs another layout"}};
-      Problem problem = ProblemOf(reorder.op);
-      AddStep(reorder, problem, Choose(reorder, problem));
+      AddOwnStep(kReorderOp, name, copy, {{"channel_block", wanted.channel_block}},
+                 "the reader needs another layout");
     }
     return values_.at(copy);
+  }
+
+  // A step that no op asked for. It belongs to the same pass as the op that is being bound.
+  void AddOwnStep(const char* type, const std::string& input, const std::string& output,
+                  Attributes attributes, const char* reason) {
+    const Node node{{.type = type,
+                     .inputs = {input},
+                     .outputs = {output},
+                     .attributes = std::move(attributes),
+                     .name = output,
+                     .role = stage_.nodes[std::min(node_index_, stage_.nodes.size() - 1)]->op.role},
+                    {kCpuLibrary, reason}};
+    Problem problem = ProblemOf(node.op);
+    AddStep(node, problem, Choose(node, problem));
+  }
+
+  bool IsReadLater(const std::string& name) {
+    if (last_reads_.empty()) {
+      for (size_t i = 0; i < stage_.nodes.size(); ++i) {
+        for (const std::string& input : stage_.nodes[i]->op.inputs) last_reads_[input] = i;
+      }
+      for (const StageValue& output : stage_.outputs) last_reads_[output.name] = SIZE_MAX;
+    }
+    const auto found = last_reads_.find(name);
+    return found != last_reads_.end() && found->second > node_index_;
+  }
+
+  // Views of the persistable keep its old value, and what was derived from it is forgotten.
+  void PrepareUpdate(const std::string& name) {
+    Value& value = values_.at(name);
+    for (const std::string& view : std::exchange(views_[value.region], {})) {
+      if (!IsReadLater(view)) continue;
+      const std::string copy = names_.Take(view + "/copy");
+      AddOwnStep(kCopyOp, view, copy, {}, "the persistable behind this view is updated");
+      values_[view] = values_.at(copy);
+    }
+    value.operand.constant = {};
+    value.reordered.clear();
   }
 
   Problem ProblemOf(const Op& op) {
@@ -136,10 +179,15 @@ class Binder {
   }
 
   Decision Choose(const Node& node, const Problem& problem) {
-    if (problem.def().traits.view) return WithoutKernel("view", "shares its input's memory");
-    if (std::ranges::all_of(problem.outputs, [](const Operand& y) { return y.size() == 0; })) {
-      return WithoutKernel("empty", "the output has no elements");
+    if (problem.def().traits.view) {
+      Decision view = WithoutKernel("view", "shares its input's memory");
+      if (problem.output().shape == problem.shape(0)) {
+        view.choice = weir::InLayout(std::move(view.choice), problem.inputs[0].layout);
+      }
+      return view;
     }
+    if (node.op.type == kMarkerOp) return WithoutKernel("marker", "bounds a phase of the profile");
+    if (WritesNothing(problem)) return WithoutKernel("empty", "the output has no elements");
     try {
       return ChooseKernel(problem, node.preference, *context_.kernels, names_);
     } catch (const Error& error) {
@@ -149,6 +197,7 @@ class Binder {
 
   // Computes the outputs now if they are the same in every run and are needed or small.
   bool ComputeNow(const Op& op, Problem& problem) {
+    if (problem.def().has_effects()) return false;
     if (problem.output().constant.defined()) return true;
     const auto is_needed = [&](const std::string& name) {
       return stage_.needed_to_bind.contains(name);
@@ -174,6 +223,11 @@ class Binder {
       DefineConstant(op.outputs[0], op.attributes.at("value").AsTensor());
       return;
     }
+    if (op.type == kMarkerOp) binding_.markers.push_back({binding_.steps.size(), MarkerOf(op)});
+    const OpDef& def = context_.ops->Get(op.type);
+    for (size_t i = 0; i < op.inputs.size(); ++i) {
+      if (def.input(i).updated && !op.inputs[i].empty()) PrepareUpdate(op.inputs[i]);
+    }
     Problem problem = ProblemOf(op);
     if (ComputeNow(op, problem) && context_.fold) {
       for (size_t i = 0; i < op.outputs.size(); ++i) {
@@ -187,7 +241,7 @@ class Binder {
     for (Op& part : decision.replacement) {
       BindNode({std::move(part), node.preference}, decision.declined);
     }
-    if (problem.output().constant.defined())
+    if (!op.outputs.empty() && problem.output().constant.defined())
       KeepKnownValue(op.outputs[0], problem.output().constant);
   }
 
@@ -222,6 +276,7 @@ class Binder {
       values_[node.op.outputs[i]] = {output,
                                      step.writes.empty() ? step.reads[0] : step.writes.back()};
     }
+    if (problem.def().traits.view) views_[step.reads[0]].push_back(node.op.outputs[0]);
     steps_.push_back(std::move(step));
     binding_.infos.push_back(DescribeStep(node, stage_.block, problem, decision));
     binding_.steps.push_back({std::move(choice.kernel)});
@@ -253,6 +308,11 @@ class Binder {
   const BindContext& context_;
   UniqueNames names_;
   std::unordered_map<std::string, Value> values_;
+  // The views of each region.
+  std::unordered_map<int, std::vector<std::string>> views_;
+  // Indices into the stage's nodes. The map is filled when it is first needed.
+  size_t node_index_ = 0;
+  std::unordered_map<std::string, size_t> last_reads_;
   std::vector<Region> regions_;
   std::vector<StepRegions> steps_;
   Binding binding_;

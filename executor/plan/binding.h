@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "framework/ir/marker.h"
 #include "platform/fail.h"
 #include "platform/runtime/buffer.h"
 #include "platform/runtime/kernel.h"
@@ -40,6 +41,10 @@ struct Binding {
     // Indices into `arguments`.
     uint32_t first_input;
     uint32_t first_output;
+  };
+  struct MarkerStep {
+    size_t step;
+    Marker marker;
   };
   struct Output {
     DType dtype;
@@ -79,6 +84,7 @@ struct Binding {
   std::vector<Location> arguments;
   std::vector<Output> outputs;
   std::vector<Copy> copies;
+  std::vector<MarkerStep> markers;
   // The kernels' scratch memory comes first.
   size_t arena_bytes = 0;
 

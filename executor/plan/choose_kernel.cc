@@ -69,12 +69,15 @@ void ComputeInF32(const Problem& problem, UniqueNames& names, Decision& decision
             ? emitter.Constant(Tensor::FromValues(input.shape, ValuesAs<float>(input.constant)))
             : emitter.Call(kCastOp, {inputs[i]}, {{"to", "f32"}});
   }
-  std::string result = emitter.Call(op.type, inputs, op.attributes);
-  if (IsHalf(problem.output().dtype)) {
-    result =
-        emitter.Call(kCastOp, {result}, {{"to", std::string(ToString(problem.output().dtype))}});
+  std::vector<std::string> results =
+      emitter.CallForMany(op.outputs.size(), op.type, inputs, op.attributes);
+  for (size_t i = results.size(); i-- > 0;) {
+    if (const DType dtype = problem.outputs[i].dtype; IsHalf(dtype)) {
+      results[i] = emitter.Call(kCastOp, {results[i]}, {{"to", std::string(ToString(dtype))}});
+    }
+    if (i > 0) emitter.SetOutput(i, results[i]);
   }
-  decision.replacement = emitter.Finish(result);
+  decision.replacement = emitter.Finish(results[0]);
 }
 
 }  // namespace
@@ -91,7 +94,7 @@ Decision ChooseKernel(const Problem& problem, const Preference& preference,
     if (present && !has_half && TryDecomposition(problem, names, decision)) return decision;
   }
   if (TryLibrary(kCpuLibrary, problem, kernels, decision)) return decision;
-  if (has_half) {
+  if (has_half && !problem.def().has_effects()) {
     ComputeInF32(problem, names, decision);
   } else if (!TryDecomposition(problem, names, decision)) {
     std::string refusals;

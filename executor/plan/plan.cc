@@ -28,8 +28,11 @@ void WriteKey(const Stage& stage, std::span<const Tensor> slots, std::string& ke
 
 }  // namespace
 
-Plan::Plan(Graph graph, PlanOptions options)
-    : graph_(std::move(graph)), options_(std::move(options)), bindings_(options_.cache_bytes) {
+Plan::Plan(Graph graph, std::vector<Tensor> state, PlanOptions options)
+    : graph_(std::move(graph)),
+      state_(std::move(state)),
+      options_(std::move(options)),
+      bindings_(options_.cache_bytes) {
   if (options_.optimize) {
     Optimize(graph_, MakeFolder(graph_, BuiltinKernels()), BuiltinFusions());
   } else {

@@ -28,7 +28,10 @@ struct PlanOptions {
 class Plan {
  public:
   // The graph is pruned, and has the facts of its feeds and persistables.
-  Plan(Graph graph, PlanOptions options);
+  // The last inputs of its block 0 are the persistables that it updates, and `state` holds them.
+  Plan(Graph graph, std::vector<Tensor> state, PlanOptions options);
+
+  const std::vector<Tensor>& state() const { return state_; }
 
   const Schedule& schedule() const { return schedule_; }
 
@@ -42,6 +45,7 @@ class Plan {
 
  private:
   Graph graph_;
+  std::vector<Tensor> state_;
   PlanOptions options_;
   Schedule schedule_;
   // Empty unless profiling.

@@ -77,6 +77,7 @@ class Splitter {
       }
       StageAt(position).nodes.push_back(&node);
       if (!node.op.blocks.empty()) ConnectControl(node.op, StageAt(position));
+      NoteUpdates(node.op, position);
       const bool from_shapes = FollowsFromShapes(node.op);
       for (const std::string& output : node.op.outputs) {
         writers_[output] = position;
@@ -88,6 +89,18 @@ class Splitter {
     for (const std::string& output : block.outputs) staged.output_slots.push_back(ReadSlot(output));
   }
 
+  void NoteUpdates(const Op& op, Position position) {
+    const OpDef& def = graph_.ops->Get(op.type);
+    for (size_t i = 0; i < op.inputs.size(); ++i) {
+      if (def.input(i).updated) last_updates_[op.inputs[i]] = position;
+    }
+  }
+
+  bool IsUpdatedAt(const std::string& name, Position position) const {
+    const auto found = last_updates_.find(name);
+    return found != last_updates_.end() && found->second == position;
+  }
+
   bool FollowsFromShapes(const Op& op) const {
     const OpDef& def = graph_.ops->Get(op.type);
     for (size_t i = 0; i < op.inputs.size(); ++i) {
@@ -95,17 +108,15 @@ class Splitter {
       if (!def.input(i).shape_only && !IsConstant(input) && !from_shapes_.contains(input))
         return false;
     }
-    return op.blocks.empty();
+    return op.blocks.empty() && !def.has_effects();
   }
 
   bool MustCut(const Op& op, Position position) const {
     const OpDef& def = graph_.ops->Get(op.type);
     for (size_t i = 0; i < op.inputs.size(); ++i) {
       const std::string& input = op.inputs[i];
-      if (def.input(i).decides_shape && IsWrittenAt(input, position) &&
-          !from_shapes_.contains(input)) {
-        return true;
-      }
+      const bool from_data = IsWrittenAt(input, position) && !from_shapes_.contains(input);
+      if (def.input(i).decides_shape && (from_data || IsUpdatedAt(input, position))) return true;
     }
     return !op.blocks.empty();
   }
@@ -137,7 +148,8 @@ class Splitter {
       for (const std::string& input : node->op.inputs) {
         if (IsConstant(input) || IsWrittenAt(input, position) || !seen.insert(input).second)
           continue;
-        stage.inputs.push_back({input, ReadSlot(input), is_needed(input)});
+        stage.inputs.push_back(
+            {input, ReadSlot(input), is_needed(input), IsUpdatedAt(input, position)});
       }
     }
   }
@@ -145,6 +157,7 @@ class Splitter {
   const Graph& graph_;
   Schedule schedule_;
   std::unordered_map<std::string, Position> writers_;
+  std::unordered_map<std::string, Position> last_updates_;
   std::unordered_map<std::string, int> slots_;
   std::unordered_set<std::string> from_shapes_;
   std::map<int, int> current_stage_;

@@ -15,6 +15,8 @@ struct StageValue {
   int slot = 0;
   // For an input: its elements decide a shape, so each value needs a binding of its own.
   bool decides_shape = false;
+  // For an input: a persistable that the stage writes in place.
+  bool updated = false;
 };
 
 // Either one `if` or `while`, or a stretch of ops all of whose shapes follow from the stage's

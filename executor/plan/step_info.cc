@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "framework/ir/marker.h"
+
 namespace weir {
 
 std::string LayoutName(Layout layout, const Shape& shape) {
@@ -14,7 +18,14 @@ std::string LayoutName(Layout layout, const Shape& shape) {
 StepInfo DescribeNode(const Node& node, int block) {
   const Op& op = node.op;
   StepInfo info{.name = op.name, .type = op.type, .library = "none", .block = block};
-  for (const SourceNode& source : op.sources) info.sources.push_back(source.name);
+  for (const SourceNode& source : op.sources) {
+    if (std::ranges::count(info.sources, source.name) == 0) info.sources.push_back(source.name);
+  }
+  info.role = op.role;
+  // A gradient op's first source is the op that it was derived from.
+  if (IsBackward(op.role) && !info.sources.empty() && info.sources[0] != op.name) {
+    info.forward_op = info.sources[0];
+  }
   for (const std::string& input : op.inputs) {
     if (!input.empty()) info.inputs.push_back(input);
   }
@@ -45,12 +56,14 @@ StepInfo DescribeStep(const Node& node, int block, const Problem& problem,
     if (!output.layout.is_plain()) type += " " + LayoutName(output.layout, output.shape);
     info.output_types.push_back(std::move(type));
   }
-  if (problem.def().traits.view || problem.output().size() == 0) return info;
+  const bool is_empty = !problem.outputs.empty() && problem.output().size() == 0;
+  if (problem.def().traits.view || is_empty || node.op.type == kMarkerOp) return info;
   info.override_unmet = node.preference.is_override && node.preference.library != info.library;
   if (problem.def().flops) info.flops = problem.def().flops(problem);
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
-    if (!problem.def().input(i).shape_only)
-      info.bytes += static_cast<int64_t>(problem.inputs[i].bytes());
+    const InputDef& input = problem.def().input(i);
+    if (input.shape_only) continue;
+    info.bytes += static_cast<int64_t>(problem.inputs[i].bytes()) * (input.updated ? 2 : 1);
   }
   for (const Operand& output : problem.outputs) info.bytes += static_cast<int64_t>(output.bytes());
   return info;

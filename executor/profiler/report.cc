@@ -36,6 +36,9 @@ std::vector<Row> RowsByStep(const Profile& profile) {
   std::vector<Row> rows;
   for (const OpTiming& op : profile.ops) {
     rows.push_back({op.step.name, {op.label, op.step.type, op.step.library}});
+    if (!profile.phases.empty()) {
+      rows.back().cells.insert(rows.back().cells.end(), {op.phase, op.step.forward_op});
+    }
     rows.back().Add(op);
   }
   return rows;
@@ -98,6 +101,24 @@ std::string TimeTable(std::vector<TextTable::Column> columns, std::vector<Row> r
   return table.Text();
 }
 
+// Empty if there are no phases.
+std::string PhaseTable(const Profile& profile, int decimals) {
+  if (profile.phases.empty()) return "";
+  TextTable table({{"Phase"}, {"Avg (ms)", kRight}, {"% Run", kRight}});
+  const auto add = [&](const std::string& name, double ms) {
+    table.AddRow({name, fmt::format("{:.{}f}", ms, decimals),
+                  fmt::format("{:.2f}", profile.run_ms > 0 ? 100 * ms / profile.run_ms : 0)});
+  };
+  double total_ms = 0;
+  for (const PhaseTiming& phase : profile.phases) {
+    add(phase.name, phase.avg_ms);
+    total_ms += phase.avg_ms;
+  }
+  table.AddRule();
+  add("TOTAL", total_ms);
+  return "\n" + table.Text();
+}
+
 }  // namespace
 
 std::string Profile::Table(ProfileOrder order) const {
@@ -111,14 +132,17 @@ std::string Profile::Table(ProfileOrder order) const {
   Row total;
   for (const OpTiming& op : ops) total.Add(op);
 
-  total.cells = {"TOTAL", "", ""};
-  const std::string by_step =
-      TimeTable({{"Operator"}, {"Type"}, {"Library"}}, RowsByStep(*this), total, order, decimals);
+  std::vector<TextTable::Column> columns = {{"Operator"}, {"Type"}, {"Library"}};
+  if (!phases.empty()) columns.insert(columns.end(), {{"Phase"}, {"Gradient of"}});
+  total.cells = {"TOTAL"};
+  total.cells.resize(columns.size());
+  const std::string by_step = TimeTable(columns, RowsByStep(*this), total, order, decimals);
   total.cells = {"TOTAL", std::to_string(total.steps)};
   const std::string by_type =
       TimeTable({{"Op type"}, {"Steps", kRight}}, RowsByType(*this), total, order, decimals);
-  return fmt::format("{}{}\nWall time of a run: {:.{}f} ms, the mean of {} run{}.\n\n{}", title,
-                     by_step, run_ms, decimals, runs, runs == 1 ? "" : "s", by_type);
+  return fmt::format("{}{}\nWall time of a run: {:.{}f} ms, the mean of {} run{}.\n\n{}{}", title,
+                     by_step, run_ms, decimals, runs, runs == 1 ? "" : "s", by_type,
+                     PhaseTable(*this, decimals));
 }
 
 std::string Profile::Json() const { return ProfileJson(*this).Text(); }
@@ -138,7 +162,9 @@ JsonObject StepJson(const StepInfo& step) {
       .Set("outputs", step.outputs)
       .Set("output_types", step.output_types)
       .Set("flops", step.flops)
-      .Set("bytes", step.bytes);
+      .Set("bytes", step.bytes)
+      .Set("op_role", static_cast<int>(step.role))
+      .Set("forward_op", step.forward_op);
 }
 
 std::vector<JsonObject> StepsJson(const std::vector<StepInfo>& steps) {
@@ -152,6 +178,7 @@ JsonObject ProfileJson(const Profile& profile) {
   for (const OpTiming& op : profile.ops) {
     ops.push_back(StepJson(op.step)
                       .Set("label", op.label)
+                      .Set("phase", op.phase)
                       .Set("calls", op.calls)
                       .Set("avg_ms", op.avg_ms)
                       .Set("min_ms", op.min_ms)
@@ -166,12 +193,17 @@ JsonObject ProfileJson(const Profile& profile) {
                         .Set("min_ms", row.min_ms)
                         .Set("max_ms", row.max_ms));
   }
+  std::vector<JsonObject> phases;
+  phases.reserve(profile.phases.size());
+  for (const PhaseTiming& phase : profile.phases) {
+    phases.push_back(JsonObject().Set("name", phase.name).Set("avg_ms", phase.avg_ms));
+  }
   return JsonObject()
       .Set("runs", profile.runs)
       .Set("run_ms", profile.run_ms)
       .Set("ops", std::move(ops))
       .Set("op_types", std::move(types))
-      .Set("phases", std::vector<JsonObject>());
+      .Set("phases", std::move(phases));
 }
 
 }  // namespace weir

@@ -15,16 +15,17 @@ namespace {
 // The members of a step's event that are the same in every call.
 std::string SharedMembers(const OpTiming& op) {
   const std::string names = JsonObject().Set("name", op.label).Set("cat", op.step.type).Line();
-  const std::string args = JsonObject()
-                               .Set("name", op.step.name)
-                               .Set("type", op.step.type)
-                               .Set("library", op.step.library)
-                               .Set("kernel", op.step.kernel)
-                               .Set("output_types", op.step.output_types)
-                               .Set("sources", op.step.sources)
-                               .Set("flops", op.step.flops)
-                               .Line();
-  return fmt::format(R"({},"args":{})", names.substr(1, names.size() - 2), args);
+  JsonObject args = JsonObject()
+                        .Set("name", op.step.name)
+                        .Set("type", op.step.type)
+                        .Set("library", op.step.library)
+                        .Set("kernel", op.step.kernel)
+                        .Set("output_types", op.step.output_types)
+                        .Set("sources", op.step.sources)
+                        .Set("flops", op.step.flops);
+  if (!op.phase.empty()) args.Set("phase", op.phase);
+  if (!op.step.forward_op.empty()) args.Set("forward_op", op.step.forward_op);
+  return fmt::format(R"({},"args":{})", names.substr(1, names.size() - 2), args.Line());
 }
 
 double Microseconds(int64_t ns) { return static_cast<double>(ns) / 1e3; }
@@ -51,6 +52,17 @@ std::string Profile::ChromeTrace() const {
 
   std::vector<std::string> shared_members;
   for (const OpTiming& op : ops) shared_members.push_back(SharedMembers(op));
+  const auto end_event = [&](const TraceEvent& event) {
+    fmt::format_to(out, R"(,"ph":"X","pid":1,"tid":{},"ts":{:.3f},"dur":{:.3f}}})",
+                   event.thread + 1, Microseconds(event.start_ns), Microseconds(event.duration_ns));
+  };
+  // Of two spans that start together, viewers take the one that is listed first as the outer one.
+  for (const TraceEvent& event : phase_events) {
+    const std::string names =
+        JsonObject().Set("name", phases.at(event.op).name).Set("cat", std::string("phase")).Line();
+    text += ",\n" + names.substr(0, names.size() - 1);
+    end_event(event);
+  }
   int64_t run = 0;
   for (const TraceEvent& event : events) {
     text += ",\n{";
@@ -59,8 +71,7 @@ std::string Profile::ChromeTrace() const {
     } else {
       text += shared_members.at(event.op);
     }
-    fmt::format_to(out, R"(,"ph":"X","pid":1,"tid":{},"ts":{:.3f},"dur":{:.3f}}})",
-                   event.thread + 1, Microseconds(event.start_ns), Microseconds(event.duration_ns));
+    end_event(event);
   }
   return text + "\n]}\n";
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "framework/ir/marker.h"
 #include "framework/ir/op_def.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -64,7 +65,12 @@ void CheckOperandCounts(const Op& op, const OpDef& def) {
   if (def.outputs != OpDef::kAnyCount && std::cmp_not_equal(op.outputs.size(), def.outputs)) {
     Fail("it has {} outputs. Give it {}.", op.outputs.size(), def.outputs);
   }
-  if (op.outputs.empty()) Fail("it has no output. Give it one, or remove it.");
+  if (op.outputs.empty() && !def.has_effects() && op.type != kIfOp) {
+    Fail("it has no output. Give it one, or remove it.");
+  }
+  if (op.type == kMarkerOp && op.outputs.size() > 1) {
+    Fail("it has {} outputs. Give it one, or none.", op.outputs.size());
+  }
   if (std::cmp_not_equal(op.blocks.size(), def.blocks)) {
     Fail("it has {} blocks. Give it {}.", op.blocks.size(), def.blocks);
   }
@@ -90,6 +96,7 @@ class Verifier {
       for (const Persistable& persistable : program_.persistables()) {
         CheckDeclaredType(persistable.name, persistable.type);
         Define(persistable.name);
+        persistables_.insert(persistable.name);
       }
     });
     CheckBlock(0, 0);
@@ -164,12 +171,56 @@ class Verifier {
     for (int op = 0; std::cmp_less(op, block.ops.size()); ++op) {
       At(index, op, [&] { CheckOp(block.ops[op], index, depth); });
     }
+    CheckMarkerPairs(index);
     At(index, VerifyError::kOutputs, [&] {
       for (const Variable& output : block.outputs) Use(output.name);
     });
     for (const Variable& input : block.inputs) visible_.erase(input.name);
     for (const Op& op : block.ops) {
+      if (op.type == kMarkerOp) continue;
       for (const std::string& output : op.outputs) visible_.erase(output);
+    }
+  }
+
+  void CheckMarkerPairs(int block) const {
+    const std::vector<Op>& ops = program_.block(block).ops;
+    std::map<Phase, int> begun_at;
+    for (int index = 0; std::cmp_less(index, ops.size()); ++index) {
+      if (ops[index].type != kMarkerOp) continue;
+      At(block, index, [&] {
+        const auto [phase, begins] = MarkerOf(ops[index]);
+        if (begins && !begun_at.emplace(phase, index).second) {
+          Fail("the {} phase has begun already, at {}. End it first, with marker_pos = \"E\".",
+               NameOf(phase), Quoted(ops[begun_at[phase]].name));
+        }
+        if (!begins && begun_at.erase(phase) == 0) {
+          Fail(
+              "it ends a {} phase that has not begun. Put a marker with marker_pos = \"B\" "
+              "before it, in the same block.",
+              NameOf(phase));
+        }
+      });
+    }
+    if (begun_at.empty()) return;
+    At(block, begun_at.begin()->second, [&] {
+      Fail(
+          "it begins a {} phase that never ends. Put a marker with marker_pos = \"E\" after it, "
+          "in the same block.",
+          NameOf(begun_at.begin()->first));
+    });
+  }
+
+  void CheckUpdates(const Op& op, const OpDef& def) const {
+    std::unordered_set<std::string> updated;
+    for (size_t i = 0; i < op.inputs.size(); ++i) {
+      const std::string& name = op.inputs[i];
+      if (!def.input(i).updated || name.empty()) continue;
+      if (!persistables_.contains(name)) {
+        Fail("it updates {}, which is not a persistable. Declare it as one.", Quoted(name));
+      }
+      if (!updated.insert(name).second) {
+        Fail("it updates {} twice. Give it two persistables.", Quoted(name));
+      }
     }
   }
 
@@ -180,6 +231,8 @@ class Verifier {
     for (const std::string& input : op.inputs) {
       if (!input.empty()) Use(input);
     }
+    CheckUpdates(op, def);
+    if (op.type == kMarkerOp) return;
     for (const int child : op.blocks) {
       if (program_.block(child).parent != block || owned_[child]) {
         Fail("it cannot own block {}. Give it a block of its own whose parent is block {}.", child,
@@ -210,6 +263,7 @@ class Verifier {
   const Program& program_;
   const OpRegistry& ops_;
   std::vector<bool> owned_;
+  std::unordered_set<std::string> persistables_;
   std::unordered_set<std::string> defined_;
   std::unordered_set<std::string> visible_;
 };

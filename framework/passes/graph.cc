@@ -48,6 +48,7 @@ Graph::Graph(const Program& program, const OpRegistry& registry, std::vector<std
       names.Reserve(op.name);
       for (const std::string& output : op.outputs) names.Reserve(output);
       Node& node = copy.nodes.emplace_back(Node{op, prefer(op)});
+      if (op.type == kMarkerOp) node.op.outputs.clear();
       if (op.sources.empty()) node.op.sources = {{op.name, op.type}};
     }
   }
@@ -86,6 +87,18 @@ bool Graph::HasEffects(const Node& node) const {
   };
   return ops->Get(node.op.type).has_effects() ||
          std::ranges::any_of(node.op.blocks, block_has_effects);
+}
+
+std::unordered_set<std::string> Graph::UpdatedPersistables(int block) const {
+  std::unordered_set<std::string> updated;
+  for (const Node& node : blocks[block].nodes) {
+    const OpDef& def = ops->Get(node.op.type);
+    for (size_t i = 0; i < node.op.inputs.size(); ++i) {
+      if (def.input(i).updated) updated.insert(node.op.inputs[i]);
+    }
+    for (const int child : node.op.blocks) updated.merge(UpdatedPersistables(child));
+  }
+  return updated;
 }
 
 std::unordered_map<std::string, int> Graph::CountReads() const {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "framework/ir/infer.h"
@@ -52,6 +53,9 @@ struct Graph {
 
   // Whether the node, or any in a block below it, has effects.
   bool HasEffects(const Node& node) const;
+
+  // The persistables that some op writes in place.
+  std::unordered_set<std::string> UpdatedPersistables(int block = 0) const;
 
   // Removes the nodes that have no effects and that nothing which stays depends on.
   void Prune();

@@ -58,6 +58,7 @@ class Walk {
     const int outer_block = std::exchange(block_, index);
     std::deque<Entry> entries;
     std::deque<Entry>* outer_entries = std::exchange(entries_, &entries);
+    const size_t outer_barrier = std::exchange(barrier_, 0);
     GraphBlock& block = graph_.blocks[index];
     for (Node& node : std::exchange(block.nodes, {})) Visit(std::move(node), 0);
     for (std::string& output : block.outputs) Resolve(output);
@@ -69,6 +70,7 @@ class Walk {
       if (!entry.removed) block.nodes.push_back(std::move(entry.node));
     }
     out_of_scope_.insert(block.inputs.begin(), block.inputs.end());
+    barrier_ = outer_barrier;
     entries_ = outer_entries;
     block_ = outer_block;
   }
@@ -80,9 +82,14 @@ class Walk {
       Define(op.outputs[0], Facts::Of(op.attributes.at("value").AsTensor()));
       return;
     }
-    const std::vector<Facts> outputs = op.blocks.empty() ? InferOutputs(op) : WalkChildren(op);
+    std::vector<Facts> outputs = op.blocks.empty() ? InferOutputs(op) : WalkChildren(op);
+    if (graph_.ops->Get(op.type).traits.view) {
+      outputs[0].is_state = graph_.FactsOf(op.inputs[0]).is_state;
+    }
     for (size_t i = 0; i < outputs.size(); ++i) Define(op.outputs[i], outputs[i]);
-    if (fold_ != nullptr && op.blocks.empty()) {
+    if (graph_.HasEffects(node)) {
+      barrier_ = entries_->size() + 1;
+    } else if (fold_ != nullptr && op.blocks.empty()) {
       if (RemoveIdentity(op) || Fold(node, outputs)) return;
       ExpressAsDimensions(op, outputs[0]);
       if (depth < kMaxRewriteDepth && ApplyRewrite(node, depth)) return;
@@ -151,14 +158,18 @@ class Walk {
       const auto found = producers_.find(name);
       if (--reads_[name] > 0 || found == producers_.end()) continue;
       const Op& producer = found->second->node.op;
-      if (!producer.blocks.empty() || !std::ranges::all_of(producer.outputs, is_unread)) continue;
+      if (!producer.blocks.empty() || graph_.HasEffects(found->second->node) ||
+          !std::ranges::all_of(producer.outputs, is_unread)) {
+        continue;
+      }
       found->second->removed = true;
       pending.insert(pending.end(), producer.inputs.begin(), producer.inputs.end());
     }
   }
 
   bool RemoveIdentity(const Op& op) {
-    if (op.type != kIdentityOp) return false;
+    // The output keeps the value that a persistable has now, whatever updates it later.
+    if (op.type != kIdentityOp || graph_.FactsOf(op.inputs[0]).is_state) return false;
     aliases_[op.outputs[0]] = op.inputs[0];
     reads_[op.inputs[0]] += reads_[op.outputs[0]] - 1;
     return true;
@@ -196,8 +207,9 @@ class Walk {
   bool ApplyRewrite(const Node& root, int depth) {
     const Match::ProducerOf producer_of = [&](const std::string& name) -> const Node* {
       const auto found = producers_.find(name);
-      return found != producers_.end() && found->second->block == block_ ? &found->second->node
-                                                                         : nullptr;
+      if (found == producers_.end()) return nullptr;
+      const Entry& entry = *found->second;
+      return entry.block == block_ && entry.position >= barrier_ ? &entry.node : nullptr;
     };
     std::vector<Node> replacement;
     const auto applies = [&](const Rewrite& rewrite) {
@@ -257,6 +269,8 @@ class Walk {
   SizeOrigins origins_;
   std::deque<Entry>* entries_ = nullptr;
   int block_ = 0;
+  // No rewrite takes in an entry before this position: an op with effects lies in between.
+  size_t barrier_ = 0;
 };
 
 }  // namespace

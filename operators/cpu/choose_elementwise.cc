@@ -107,7 +107,7 @@ KernelChoice ChooseElementwise(const Problem& p) {
 void AddElementwiseKernels(KernelLibrary& library) {
   for (const FunctionInfo& info : kFunctions)
     library.Add(std::string(info.name), ChooseElementwise);
-  for (const char* type : {kCastOp, "sum", kFusedElementwiseOp})
+  for (const char* type : {kCastOp, kCopyOp, "sum", kFusedElementwiseOp})
     library.Add(type, ChooseElementwise);
 }
 

@@ -2,6 +2,7 @@
 
 #include "framework/ir/infer.h"
 #include "framework/tensor_values.h"
+#include "operators/cpu/kernels/assign.h"
 #include "operators/cpu/kernels/fill.h"
 #include "operators/cpu/kernels/gather.h"
 #include "operators/cpu/kernels/scatter.h"
@@ -86,6 +87,7 @@ void AddSelectionKernels(KernelLibrary& library) {
   library.Add("gather_elements", ChooseGatherElements);
   library.Add("gather_nd", ChooseGatherNd);
   library.Add("scatter_nd", ChooseScatterNd);
+  library.Add("assign", [](const Problem& p) { return Accept<Assign>({p.inputs[0].bytes()}); });
   library.Add("range", ChooseRange);
   library.Add("constant_of_shape", [](const Problem& p) {
     return Repeat(p.attribute("value").AsTensor(), p.output().size());

@@ -12,6 +12,7 @@ void AddMovementOps(OpRegistry& ops);
 void AddNormalizationOps(OpRegistry& ops);
 void AddReductionOps(OpRegistry& ops);
 void AddSourceOps(OpRegistry& ops);
+void AddStateOps(OpRegistry& ops);
 void AddViewOps(OpRegistry& ops);
 void AddWindowOps(OpRegistry& ops);
 

@@ -73,8 +73,10 @@ void FuseBlock(const Graph& graph, const std::unordered_map<std::string, int>& r
   for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
     size_t chain = chains.size();
     const bool is_link = CanBeLink(graph, *node);
-    const std::string& output = node->op.outputs[0];
-    if (const auto found = chain_reads.find(output); is_link && found != chain_reads.end()) {
+    if (graph.HasEffects(*node)) chain_reads.clear();
+    const auto found = is_link ? chain_reads.find(node->op.outputs[0]) : chain_reads.end();
+    if (found != chain_reads.end()) {
+      const std::string& output = found->first;
       const std::vector<const Node*>& members = chains[found->second.chain];
       const Node& last = *members[0];
       if (found->second.count == reads.at(output) && members.size() < kMaxLinks &&

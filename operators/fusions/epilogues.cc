@@ -11,13 +11,19 @@ using pattern::Any;
 using pattern::Call;
 using pattern::Constant;
 using pattern::Either;
+using pattern::Weight;
 
 constexpr size_t kBias = Epilogue::kBiasInput;
 constexpr size_t kResidual = Epilogue::kResidualInput;
 
-Pattern Conv() { return Call("conv", {Any("x"), Constant("weights")}).As("product"); }
-Pattern Linear() { return Call("linear", {Any("x"), Constant("weights")}).As("product"); }
+Pattern Conv(const Pattern& weights) { return Call("conv", {Any("x"), weights}).As("product"); }
+Pattern Linear() { return Call("linear", {Any("x"), Weight("weights")}).As("product"); }
 Pattern AnyProduct() { return Either({Call("conv", {}), Call("linear", {})}).As("product"); }
+
+// Of a weight; a scalar's if it is not known.
+Shape ShapeOf(const Match& m, std::string_view label) {
+  return m.facts(label).type.shape().value_or(Shape{});
+}
 
 bool HasActivation(const Match& m) { return !m.op("product").text("activation").empty(); }
 
@@ -33,7 +39,7 @@ std::string BiasOf(const Match& m) {
 Rewrite MatmulAsLinear() {
   return {
       .name = "linear",
-      .match = Call("matmul", {Any("x"), Constant("weights")}).As("product"),
+      .match = Call("matmul", {Any("x"), Weight("weights")}).As("product"),
       .require =
           [](const Match& m) {
             return RankOf(m, "weights") == 2 && IsFloat(m.facts("weights").type.dtype) &&
@@ -50,14 +56,14 @@ Rewrite MatmulAsLinear() {
 Rewrite FuseLinearBias() {
   return {
       .name = "linear_bias",
-      .match = Call("add", {Linear(), Constant("bias")}),
+      .match = Call("add", {Linear(), Weight("bias")}),
       .anchor = "product",
       .require =
           [](const Match& m) {
-            const int64_t columns =
-                m.facts("weights").constant.shape()[m.op("product").flag("transpose_b") ? 0 : 1];
-            return EndsWithBias(m) && BiasOf(m).empty() &&
-                   m.facts("bias").constant.shape() == Shape{columns};
+            const Shape weights = ShapeOf(m, "weights");
+            return EndsWithBias(m) && BiasOf(m).empty() && weights.rank() == 2 &&
+                   ShapeOf(m, "bias") ==
+                       Shape{weights[m.op("product").flag("transpose_b") ? 0 : 1]};
           },
       .replace =
           [](const Match& m, Emitter& e) {
@@ -68,8 +74,8 @@ Rewrite FuseLinearBias() {
 
 // Whether a constant that is broadcast against a convolution's output has one value per filter.
 bool IsPerFilter(const Match& m, std::string_view label) {
-  const Shape& weights = m.facts("weights").constant.shape();
-  const Shape& shape = m.facts(label).constant.shape();
+  const Shape weights = ShapeOf(m, "weights");
+  const Shape shape = ShapeOf(m, label);
   if (weights.rank() < 3 || shape.rank() > weights.rank() || shape.rank() + 1 < weights.rank())
     return false;
   return shape[shape.rank() + 1 - weights.rank()] == weights[0] &&
@@ -86,7 +92,7 @@ bool CanFoldIntoConv(const Match& m) {
 Rewrite FuseConvBias() {
   return {
       .name = "conv_bias",
-      .match = Call("add", {Conv(), Constant("bias")}),
+      .match = Call("add", {Conv(Weight("weights")), Weight("bias")}),
       .anchor = "product",
       .require = [](const Match& m) { return CanFoldIntoConv(m) && IsPerFilter(m, "bias"); },
       .replace =
@@ -118,8 +124,8 @@ std::string EmitFoldedBatchNorm(const Match& m, Emitter& e) {
 Rewrite FuseConvBatchNorm() {
   return {
       .name = "conv_batch_norm",
-      .match = Call("batch_norm", {Conv(), Constant("scale"), Constant("bias"), Constant("mean"),
-                                   Constant("variance")})
+      .match = Call("batch_norm", {Conv(Constant("weights")), Constant("scale"), Constant("bias"),
+                                   Constant("mean"), Constant("variance")})
                    .As("norm"),
       .anchor = "product",
       .require = [](const Match& m) { return CanFoldIntoConv(m) && RankOf(m, "norm") >= 0; },

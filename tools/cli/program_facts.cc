@@ -55,6 +55,7 @@ ProgramFacts::ProgramFacts(const Model& model) {
 
 void ProgramFacts::InferBlock(const Program& program, int block) {
   for (const Op& op : program.block(block).ops) {
+    if (op.type == kMarkerOp) continue;
     if (op.blocks.empty()) {
       InferOp(op);
       TraceOp(op);

@@ -19,7 +19,8 @@ TEST(CaseTable, CoversEveryOpTypeAndAttribute) {
   Names missing;
   for (const std::string& type : BuiltinOps().PublicTypes()) {
     const OpDef& def = BuiltinOps().Get(type);
-    if (def.blocks > 0) continue;  // The executor's own tests enter blocks.
+    // The executor's own tests enter blocks and follow state.
+    if (def.blocks > 0 || def.has_effects()) continue;
     std::string calls;
     for (const OpCase& op_case : AllCases()) {
       if (op_case.error.empty() && op_case.type() == type) calls += op_case.call;

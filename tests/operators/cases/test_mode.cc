@@ -144,6 +144,10 @@ void TestEveryFactoryServes(const KernelLibrary& library, const Settings& settin
   for (const auto& entry : library.factories) unserved.insert(entry.first);
   // Its kernel runs while shapes are bound, so it is never a step.
   unserved.erase(kDimensionsOp);
+  // The executor's own tests follow state.
+  std::erase_if(unserved, [](const std::string& type) {
+    return type == kCopyOp || BuiltinOps().Get(type).has_effects();
+  });
   const auto is_internal = [](const std::string& type) {
     return BuiltinOps().Get(type).traits.internal;
   };
