@@ -1,8 +1,8 @@
 #include "executor/plan/preferences.h"
 
 #include <algorithm>
-#include <set>
 
+#include "executor/plan/op_patterns.h"
 #include "framework/kernel_registry.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -10,8 +10,6 @@
 
 namespace weir {
 namespace {
-
-constexpr std::string_view kTypePrefix = "type:";
 
 const char* LibraryFor(bool use_mkldnn) { return use_mkldnn ? kOneDnnLibrary : kCpuLibrary; }
 
@@ -24,32 +22,6 @@ Preference GlobalSwitch(const ExecutorOptions& options) {
   }
   if (flag.empty()) return {};
   return {LibraryFor(flag == "true"), "FLAGS_use_mkldnn=" + flag};
-}
-
-bool HasType(const Op& op, std::string_view type) {
-  return op.type == type || std::ranges::count(op.sources, type, &SourceNode::type) > 0;
-}
-
-bool Matches(std::string_view pattern, const Op& op) {
-  if (pattern.starts_with(kTypePrefix) && HasType(op, pattern.substr(kTypePrefix.size()))) {
-    return true;
-  }
-  const auto matches = [&](const std::string& name) { return MatchesWildcard(pattern, name); };
-  return matches(op.name) || std::ranges::any_of(op.sources, matches, &SourceNode::name);
-}
-
-// All the patterns without a wildcard that match some op.
-std::vector<std::string> ExactPatterns(const Program& program) {
-  std::set<std::string> patterns;
-  for (const Block& block : program.blocks()) {
-    for (const Op& op : block.ops) {
-      patterns.insert({op.name, std::string(kTypePrefix) + op.type});
-      for (const SourceNode& source : op.sources) {
-        patterns.insert({source.name, std::string(kTypePrefix) + source.type});
-      }
-    }
-  }
-  return {patterns.begin(), patterns.end()};
 }
 
 }  // namespace

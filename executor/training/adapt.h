@@ -30,6 +30,8 @@ struct ParameterUse {
   // The first op that reads it, views and casts aside.
   std::string reader;
   bool trained = false;
+  // A few words, such as "a mask"; empty if it is trained.
+  std::string why_frozen;
 };
 
 // A model that was exported for inference, made fit for training.
@@ -37,7 +39,7 @@ struct AdaptedModel {
   // The caller's model with its own signature, with weights untied and any new head.
   Model model;
   // The same on the same scope, for training. Its one output is what the loss takes, and the first
-  // axis of each input is the example.
+  // axis of each input is the example. Only what is trained is a parameter in it.
   Program scorer;
   // The only batch size for which the scorer is valid; 0 if it is for any.
   int64_t fixed_batch = 0;

@@ -1,0 +1,151 @@
+// The Batcher's rules for ops that take a list of sizes, in which the batch size may be baked.
+
+#include <algorithm>
+#include <numeric>
+
+#include "framework/tensor_values.h"
+#include "operators/adapt/batcher.h"
+#include "operators/builtins.h"
+
+namespace weir::adapt {
+namespace {
+
+using Ints = std::vector<int64_t>;
+
+std::string Part(const std::string& list, size_t start, int64_t end, Emitter& e) {
+  return e.Call("slice", {list, e.Ints({static_cast<int64_t>(start)}), e.Ints({end})});
+}
+
+// The list with `element`, a list of one, at an index.
+std::string Splice(const std::string& list, size_t index, const std::string& element, Emitter& e) {
+  const std::string wide = e.Call(kCastOp, {list}, {{"to", "i64"}});
+  return e.Call(
+      "concat",
+      {Part(wide, 0, static_cast<int64_t>(index), e), element, Part(wide, index + 1, INT64_MAX, e)},
+      {{"axis", 0}});
+}
+
+}  // namespace
+
+Batcher::Outcome Batcher::VisitView(Op& op, Emitter& e) {
+  const Batching from = batched_.at(op.inputs[0]);
+  const Dims& in = DimsOf(op.inputs[0]);
+  const Dims& out = DimsOf(op.outputs[0]);
+  if (op.type == "reshape") return VisitReshape(op, e);
+  if (op.type == kIdentityOp) return from;
+
+  const OpView view = BuiltinOps().View(op);
+  if (op.type == "flatten") {
+    const int64_t axis = view.integer("axis");
+    if (from == Batching{} && axis != 0 && axis != -std::ssize(in)) return from;
+  } else if (const auto axes = view.has_input(1) ? facts_.numbers(op.inputs[1]) : std::nullopt) {
+    const bool adds = op.type == "unsqueeze";
+    const std::vector<bool> marked = MarkAxes(*axes, adds ? out.size() : in.size());
+    // Pairs each axis of the longer shape with one of the shorter.
+    for (size_t axis = 0, kept = 0; axis < marked.size(); ++axis) {
+      if (marked[axis]) continue;
+      if ((adds ? kept : axis) == from.axis) return Batching{adds ? axis : kept, from.interleaved};
+      ++kept;
+    }
+  }
+
+  // The examples' axis is merged with another, or is removed. That takes a reshape.
+  const Outcome to = PlaceAfterReshape(in, from, out);
+  if (!to) return std::nullopt;
+  Ints target(out.size());
+  std::ranges::transform(out, target.begin(), &Dim::value);
+  target[to->axis] = -1;
+  if (std::ranges::count(target, -1) > 1 || std::ranges::count(target, 0) > 0) return std::nullopt;
+  op.type = "reshape";
+  op.inputs = {op.inputs[0], e.Ints(target)};
+  op.attributes.clear();
+  return to;
+}
+
+// In memory the examples lie as [before, example, after]. So they do after a reshape, and the
+// task is to find an axis that starts or ends with the example.
+Batcher::Outcome Batcher::PlaceAfterReshape(const Dims& in, Batching from, const Dims& out) const {
+  // Both sides are compared up to and with the example.
+  Dims before(in.begin(), in.begin() + static_cast<ptrdiff_t>(from.axis));
+  before.push_back(from.interleaved ? in[from.axis] : batch_);
+  std::vector<Batching> places;
+  Dims passed;
+  for (size_t axis = 0; axis < out.size(); ++axis) {
+    const Dim& size = out[axis];
+    const bool divides = batch_ == 1 || (size.is_number() && size.value() % batch_ == 0);
+    passed.emplace_back(batch_);
+    if (divides && EqualProducts(passed, before)) {
+      if (size == batch_) return Batching{axis};
+      places.push_back({axis});
+    }
+    passed.back() = size;
+    if (divides && EqualProducts(passed, before)) places.push_back({axis, true});
+  }
+  if (places.empty()) return std::nullopt;
+  // Either place is right, but the ops that follow tend to mix the features of the last axis.
+  return places.back().axis + 1 == out.size() ? places.front() : places.back();
+}
+
+Batcher::Outcome Batcher::VisitReshape(Op& op, Emitter& e) {
+  const Batching from = batched_.at(op.inputs[0]);
+  const Dims& out = DimsOf(op.outputs[0]);
+  const Outcome to = PlaceAfterReshape(DimsOf(op.inputs[0]), from, out);
+  const std::optional<Dims> target = facts_.elements(op.inputs[1]);
+  if (!to || !target) return std::nullopt;
+  const bool copies_batch = from.axis < target->size() && (*target)[from.axis] == 0;
+  if (copies_batch) return from.axis == to->axis ? to : std::nullopt;
+
+  const Dim& size = out[to->axis];
+  std::string grown = count_;
+  if (size.is_number()) {
+    if (size != batch_) grown = e.Call("mul", {count_, e.Ints({size.value() / batch_})});
+  } else if ((*target)[to->axis] == -1) {
+    return to;
+  } else if ((*target)[to->axis].is_named()) {
+    const auto end = static_cast<int64_t>(to->axis) + 1;
+    grown = e.Call("mul", {count_, Part(op.inputs[1], to->axis, end, e)});
+  } else {
+    return std::nullopt;
+  }
+  op.inputs[1] = Splice(op.inputs[1], to->axis, grown, e);
+  // Then the planner knows that the new size is not one to be copied.
+  if (std::ranges::count(*target, Dim(0)) == 0) op.attributes["allowzero"] = true;
+  return to;
+}
+
+Batcher::Outcome Batcher::VisitExpand(Op& op, Emitter& e) {
+  const Batching from = batched_.at(op.inputs[0]);
+  const Dims& in = DimsOf(op.inputs[0]);
+  const Dims& out = DimsOf(op.outputs[0]);
+  const size_t axis = from.axis + out.size() - in.size();
+  const std::optional<Dims> target = facts_.elements(op.inputs[1]);
+  if (!target || out[axis] != in[from.axis]) return std::nullopt;
+  if (const size_t unlisted = out.size() - target->size(); axis >= unlisted) {
+    op.inputs[1] = Splice(op.inputs[1], axis - unlisted, e.Ints({1}), e);
+  }
+  return Batching{axis, from.interleaved};
+}
+
+Batcher::Outcome Batcher::VisitSlice(Op& op, Emitter& e) {
+  const Batching from = batched_.at(op.inputs[0]);
+  const Dims& in = DimsOf(op.inputs[0]);
+  const OpView view = BuiltinOps().View(op);
+  const std::optional<Dims> ends = facts_.elements(op.inputs[2]);
+  if (!ends) return std::nullopt;
+  Ints first(ends->size());
+  std::iota(first.begin(), first.end(), 0);
+  const auto axes = view.has_input(3) ? facts_.numbers(op.inputs[3]) : first;
+  const auto steps = view.has_input(4) ? facts_.numbers(op.inputs[4]) : Ints(first.size(), 1);
+  const std::optional<Dims> starts = facts_.elements(op.inputs[1]);
+  if (!axes || !steps || !starts) return std::nullopt;
+  for (size_t i = 0; i < axes->size(); ++i) {
+    if (NormalizeAxis((*axes)[i], in.size()) != from.axis) continue;
+    const bool takes_all =
+        (*starts)[i] == 0 && (*steps)[i] == 1 && DimsOf(op.outputs[0])[from.axis] == in[from.axis];
+    if (!takes_all) return std::nullopt;
+    op.inputs[2] = Splice(op.inputs[2], i, e.Ints({INT64_MAX}), e);
+  }
+  return from;
+}
+
+}  // namespace weir::adapt
