@@ -73,6 +73,7 @@ struct ConvGeometry {
 
   int64_t group_inputs() const { return input_channels / groups; }
   int64_t group_outputs() const { return output_channels / groups; }
+  int64_t weight_count() const { return output_channels * group_inputs() * window.taps(); }
   bool is_depthwise() const { return groups > 1 && group_inputs() == 1 && group_outputs() == 1; }
 };
 

@@ -1,6 +1,7 @@
 #include "operators/cpu/kernels/attention.h"
 #include "operators/cpu/kernels/channelwise.h"
 #include "operators/cpu/kernels/conv.h"
+#include "operators/cpu/kernels/direct_conv.h"
 #include "operators/cpu/kernels/general_products.h"
 #include "operators/cpu/kernels/matmul.h"
 #include "operators/cpu/kernels/winograd.h"
@@ -27,7 +28,9 @@ KernelChoice ChooseMatmul(const Problem& p) {
 
 KernelChoice ChooseFloatConv(const ConvParams& params) {
   if (params.geometry.is_depthwise()) return Accept<DepthwiseConv>(params);
-  return WinogradConv::Suits(params) ? Accept<WinogradConv>(params) : Accept<GemmConv>(params);
+  if (WinogradConv::Suits(params)) return Accept<WinogradConv>(params);
+  const bool direct = !params.prepacked && CanSweep(params.geometry);
+  return direct ? Accept<DirectConv>(params) : Accept<GemmConv>(params);
 }
 
 KernelChoice ChooseConv(const Problem& p) {

@@ -2,6 +2,7 @@
 
 #include "framework/ir/infer.h"
 #include "framework/tensor_values.h"
+#include "operators/cpu/kernels/batch_norm.h"
 #include "operators/cpu/kernels/channelwise.h"
 #include "operators/cpu/kernels/normalization.h"
 #include "operators/cpu/kernels/pool.h"
@@ -34,6 +35,11 @@ KernelChoice ChooseBatchNorm(const Problem& p) {
   if (!IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
   const Shape& x = p.shape(0);
   const Layout layout = p.inputs[0].layout;
+  if (p.dtype() == DType::kF32 && layout.channel_block == x[1] && x[1] >= kFillsAVector) {
+    const ChannelParams params{x[0] * SizeOfAxes(x, 2), x[1], p.number("epsilon"), false,
+                               p.threads};
+    return InPlace(InLayout(Accept<VectorBatchNorm>(params), layout));
+  }
   return InPlace(InLayout(Accept<BatchNorm>({x[0], x[1], SizeOfAxes(x, 2), layout,
                                              p.number("epsilon"), p.dtype(), p.threads}),
                           layout));
@@ -42,16 +48,28 @@ KernelChoice ChooseBatchNorm(const Problem& p) {
 KernelChoice ChoosePool(const Problem& p) {
   if (!IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
   const PoolGeometry pool = PoolGeometryOf(p);
-  Layout layout = p.inputs[0].layout;
-  // Windows are so much faster across channels that a reorder pays.
-  constexpr int64_t kFillsAVector = 8;
-  if (layout.is_plain() && pool.channels >= kFillsAVector && pool.window.output_size() > 1)
-    layout = {pool.channels};
-  const bool vectorized = pool.kind == PoolKind::kMax && p.dtype() == DType::kF32 &&
-                          layout.channel_block >= kFillsAVector;
-  return InLayout(vectorized ? Accept<VectorMaxPool>({pool, layout, p.threads})
-                             : Accept<Pool>({pool, layout, p.dtype(), p.threads}),
+  const Layout layout = LayoutForPool(pool, p.inputs[0].layout);
+  return InLayout(VectorMaxPool::Suits(pool, layout, p.dtype())
+                      ? Accept<VectorMaxPool>({pool, layout, p.threads})
+                      : Accept<Pool>({pool, layout, p.dtype(), p.threads}),
                   layout);
+}
+
+// Sums the pixels, and perhaps the images, of a tensor as a convolution has left it.
+std::optional<KernelChoice> ChooseChannelSum(const Problem& p, const std::vector<bool>& reduced) {
+  const Shape& x = p.shape(0);
+  const Layout layout = p.inputs[0].layout;
+  if (p.dtype() != DType::kF32 || layout.is_plain() || reduced[1] ||
+      std::count(reduced.begin() + 2, reduced.end(), false) > 0 ||
+      (reduced[0] && layout.channel_block != x[1])) {
+    return std::nullopt;
+  }
+  const int64_t rows = (reduced[0] ? x[0] : 1) * SizeOfAxes(x, 2);
+  KernelChoice choice =
+      Accept<ChannelSum>({p.output().size() / layout.channel_block,
+                          {.rows = rows, .channels = layout.channel_block, .threads = p.threads}});
+  choice.input_layouts = {layout};
+  return choice;
 }
 
 KernelChoice ChooseReduce(const Problem& p, Reduce::Kind kind) {
@@ -60,6 +78,10 @@ KernelChoice ChooseReduce(const Problem& p, Reduce::Kind kind) {
   const bool gives_index = kind == Reduce::Kind::kArgMax || kind == Reduce::Kind::kArgMin;
   const std::vector<bool> reduced =
       gives_index ? MarkAxes({p.integer("axis")}, x.rank()) : ReducedAxes(p);
+  if (kind == Reduce::Kind::kSum) {
+    if (std::optional<KernelChoice> choice = ChooseChannelSum(p, reduced))
+      return std::move(*choice);
+  }
   Reduce::Params params{.kind = kind,
                         .dtype = p.dtype(),
                         .run = {1, 1},

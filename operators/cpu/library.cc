@@ -11,6 +11,7 @@ KernelLibrary MakeLibrary() {
                         .version = fmt::format("Eigen {} and Highway, using {}", WEIR_EIGEN_VERSION,
                                                Simd().instruction_set)};
   AddElementwiseKernels(library);
+  AddGradientKernels(library);
   AddMovementKernels(library);
   AddStatisticsKernels(library);
   AddProductKernels(library);

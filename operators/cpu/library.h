@@ -9,6 +9,7 @@ KernelLibrary MakeLibrary();
 
 // Its parts.
 void AddElementwiseKernels(KernelLibrary& library);
+void AddGradientKernels(KernelLibrary& library);
 void AddMovementKernels(KernelLibrary& library);
 void AddStatisticsKernels(KernelLibrary& library);
 void AddProductKernels(KernelLibrary& library);

@@ -4,6 +4,7 @@
 
 namespace weir {
 
+void AddBatchNormOps(OpRegistry& ops);
 void AddControlOps(OpRegistry& ops);
 void AddElementwiseOps(OpRegistry& ops);
 void AddIndexingOps(OpRegistry& ops);

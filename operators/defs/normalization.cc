@@ -13,29 +13,6 @@ std::function<int64_t(const Problem&)> PerElement(int64_t flops) {
   return [flops](const Problem& p) { return flops * p.output().size(); };
 }
 
-// Normalises with the stored statistics of each channel, which is axis 1.
-OpDef BatchNormOp() {
-  return {
-      .name = "batch_norm",
-      .inputs = {{"x"},
-                 {.name = "scale", .weight = true},
-                 {.name = "bias", .weight = true},
-                 {"mean"},
-                 {"variance"}},
-      .attributes = {{"epsilon", 1e-5}},
-      .infer =
-          [](InferContext& c) {
-            c.RequireRank(0, 2);
-            for (size_t i = 1; i < c.input_count(); ++i) {
-              c.RequireRank(i, 1, 1);
-              RequireEqual(c.dims(0)[1], c.dims(i)[0], "the numbers of channels");
-            }
-            c.SetOutput(c.CommonFloatDType(), c.dims(0));
-          },
-      .flops = PerElement(2),
-  };
-}
-
 std::string DecomposeRowNorm(const Problem& p, Emitter& e, bool centered) {
   const std::vector<std::string>& in = p.op().inputs;
   const size_t rank = p.shape(0).rank();
@@ -119,7 +96,7 @@ bool HasRowWeights(const Problem& problem) {
 }
 
 void AddNormalizationOps(OpRegistry& ops) {
-  ops.Add(BatchNormOp());
+  AddBatchNormOps(ops);
   ops.Add(RowNormOp("layer_norm", true));
   ops.Add(RowNormOp("rms_norm", false));
   ops.Add(SoftmaxOp());

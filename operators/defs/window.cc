@@ -71,8 +71,7 @@ WindowAxis AxisOf(const OpView& view, size_t index, size_t count, int64_t input,
   return axis;
 }
 
-Dims OutputDims(const InferContext& c, const Dim& channels, const Dims& kernel) {
-  const Dims& x = c.dims(0);
+Dims OutputDims(const InferContext& c, const Dims& x, const Dim& channels, const Dims& kernel) {
   Dims dims = {x[0], channels};
   for (size_t i = 0; i < kernel.size(); ++i) {
     const bool known = x[i + 2].is_number() && kernel[i].is_number();
@@ -82,37 +81,30 @@ Dims OutputDims(const InferContext& c, const Dim& channels, const Dims& kernel) 
   return dims;
 }
 
-Window WindowOf(const Problem& p, std::span<const int64_t> kernel) {
+Window WindowOf(const Problem& p, const Shape& x, std::span<const int64_t> kernel) {
   Window window;
   for (size_t i = 0; i < kernel.size(); ++i) {
     window.axes[Window::kAxes - kernel.size() + i] =
-        AxisOf(p, i, kernel.size(), p.shape(0)[i + 2], kernel[i]);
+        AxisOf(p, i, kernel.size(), x[i + 2], kernel[i]);
   }
   return window;
 }
 
 void InferConv(InferContext& c) {
   c.CommonFloatDType();
-  c.RequireRank(0, 3, 2 + Window::kAxes);
-  c.RequireRank(1, c.rank(0), c.rank(0));
-  const Dims& weights = c.dims(1);
-  const int64_t groups = c.integer("group");
-  if (groups < 1 || (weights[0].is_number() && weights[0].value() % groups != 0)) {
-    Fail("group is {}. Use a divisor of the number of filters.", groups);
-  }
-  RequireEqual(c.dims(0)[1], Product(weights[1], groups), "the input's and the filters' channels");
+  const Dims product = InferConvProduct(c, 0, 1);
   if (c.has_input(Epilogue::kBiasInput)) {
     c.RequireRank(Epilogue::kBiasInput, 1, 1);
-    RequireEqual(weights[0], c.dims(Epilogue::kBiasInput)[0], "the numbers of filters and biases");
+    RequireEqual(product[1], c.dims(Epilogue::kBiasInput)[0], "the numbers of filters and biases");
   }
-  InferEpilogue(c, OutputDims(c, weights[0], {weights.begin() + 2, weights.end()}));
+  InferEpilogue(c, product);
 }
 
 OpDef ConvOp() {
   return WithEpilogue({
       .name = "conv",
       .inputs = {{"x"}, {.name = "weights", .weight = true}},
-      .attributes = WindowAttributes({{"group", 1}}),
+      .attributes = ConvAttributes(),
       .infer = InferConv,
       .flops = [](const Problem& p) { return 2 * p.output().size() * SizeOfAxes(p.shape(1), 1); },
       .decompose = [](const Problem& p, Emitter& e) -> std::optional<std::string> {
@@ -123,10 +115,16 @@ OpDef ConvOp() {
         attributes.erase("activation");
         return EmitEpilogue(p, e.Call("conv", inputs, attributes), e);
       },
+      .gradient = ConvGradient,
   });
 }
 
-int64_t PoolFlops(const Problem& p) { return p.output().size() * PoolGeometryOf(p).window.taps(); }
+bool IsGlobal(const OpView& pool) { return pool.op().type.starts_with("global"); }
+
+void InferPool(InferContext& c) {
+  Dims dims = InferPooled(c, 0);
+  c.SetOutput(c.CommonFloatDType(), std::move(dims));
+}
 
 OpDef PoolOp(std::string name, std::vector<AttributeDef> attributes) {
   attributes.push_back({"kernel_shape", Attribute::Ints{}, true});
@@ -135,41 +133,65 @@ OpDef PoolOp(std::string name, std::vector<AttributeDef> attributes) {
       .name = std::move(name),
       .inputs = {{"x"}},
       .attributes = WindowAttributes(std::move(attributes)),
-      .infer =
-          [](InferContext& c) {
-            c.RequireRank(0, 3, 2 + Window::kAxes);
-            const std::vector<int64_t> kernel = WindowNumbers(c, "kernel_shape", c.rank(0) - 2, 1);
-            c.SetOutput(c.CommonFloatDType(),
-                        OutputDims(c, c.dims(0)[1], {kernel.begin(), kernel.end()}));
-          },
+      .infer = InferPool,
       .flops = PoolFlops,
+      .gradient = PoolGradient,
   };
 }
 
 OpDef GlobalAveragePoolOp() {
-  return {
-      .name = "global_average_pool",
-      .inputs = {{"x"}},
-      .infer =
-          [](InferContext& c) {
-            c.RequireRank(0, 2);
-            Dims dims = c.dims(0);
-            std::fill(dims.begin() + 2, dims.end(), 1);
-            c.SetOutput(c.CommonFloatDType(), dims);
-          },
-      .flops = PoolFlops,
-  };
+  OpDef def = PoolOp("global_average_pool", {});
+  def.attributes.clear();
+  return def;
+}
+
+// The forward and the backward ops have the same operands in different places.
+const Shape& ShapeOfInput(const Problem& p, std::string_view name) {
+  const std::vector<InputDef>& inputs = p.def().inputs;
+  return p.shape(std::ranges::find(inputs, name, &InputDef::name) - inputs.begin());
 }
 
 }  // namespace
 
+std::vector<AttributeDef> ConvAttributes() { return WindowAttributes({{"group", 1}}); }
+
+Dims InferConvProduct(const InferContext& c, size_t x, size_t weights) {
+  c.RequireRank(x, 3, 2 + Window::kAxes);
+  c.RequireRank(weights, c.rank(x), c.rank(x));
+  const Dims& filters = c.dims(weights);
+  const int64_t groups = c.integer("group");
+  if (groups < 1 || (filters[0].is_number() && filters[0].value() % groups != 0)) {
+    Fail("group is {}. Use a divisor of the number of filters.", groups);
+  }
+  RequireEqual(c.dims(x)[1], Product(filters[1], groups), "the input's and the filters' channels");
+  return OutputDims(c, c.dims(x), filters[0], {filters.begin() + 2, filters.end()});
+}
+
+Dims InferPooled(const InferContext& c, size_t x) {
+  if (IsGlobal(c)) {
+    c.RequireRank(x, 2);
+    Dims dims = c.dims(x);
+    std::fill(dims.begin() + 2, dims.end(), 1);
+    return dims;
+  }
+  c.RequireRank(x, 3, 2 + Window::kAxes);
+  const std::vector<int64_t> kernel = WindowNumbers(c, "kernel_shape", c.rank(x) - 2, 1);
+  return OutputDims(c, c.dims(x), c.dims(x)[1], {kernel.begin(), kernel.end()});
+}
+
+int64_t PoolFlops(const Problem& problem) {
+  const PoolGeometry pool = PoolGeometryOf(problem);
+  return pool.batch * pool.channels * pool.window.output_size() * pool.window.taps();
+}
+
 ConvGeometry ConvGeometryOf(const Problem& problem) {
-  const Shape& weights = problem.shape(1);
-  return {.batch = problem.shape(0)[0],
-          .input_channels = problem.shape(0)[1],
+  const Shape& x = ShapeOfInput(problem, "x");
+  const Shape& weights = ShapeOfInput(problem, "weights");
+  return {.batch = x[0],
+          .input_channels = x[1],
           .output_channels = weights[0],
           .groups = problem.integer("group"),
-          .window = WindowOf(problem, {weights.begin() + 2, weights.end()})};
+          .window = WindowOf(problem, x, {weights.begin() + 2, weights.end()})};
 }
 
 std::optional<Epilogue> ConvEpilogueOf(const Problem& problem) {
@@ -182,9 +204,9 @@ std::optional<Epilogue> ConvEpilogueOf(const Problem& problem) {
 }
 
 PoolGeometry PoolGeometryOf(const Problem& problem) {
-  const Shape& x = problem.shape(0);
+  const Shape& x = ShapeOfInput(problem, "x");
   PoolGeometry geometry{.kind = PoolKind::kAverage, .batch = x[0], .channels = x[1]};
-  if (problem.op().type == "global_average_pool") {
+  if (IsGlobal(problem)) {
     for (size_t i = 2; i < x.rank(); ++i) {
       // Axes beyond the window's three are merged into its first.
       WindowAxis& axis = geometry.window.axes[std::max(i + Window::kAxes, x.rank()) - x.rank()];
@@ -193,8 +215,8 @@ PoolGeometry PoolGeometryOf(const Problem& problem) {
     }
     return geometry;
   }
-  geometry.window = WindowOf(problem, WindowNumbers(problem, "kernel_shape", x.rank() - 2, 1));
-  if (problem.op().type == "max_pool") {
+  geometry.window = WindowOf(problem, x, WindowNumbers(problem, "kernel_shape", x.rank() - 2, 1));
+  if (problem.op().type.starts_with("max")) {
     geometry.kind = PoolKind::kMax;
   } else if (problem.flag("count_include_pad")) {
     geometry.kind = PoolKind::kAverageWithPadding;
@@ -207,6 +229,7 @@ void AddWindowOps(OpRegistry& ops) {
   ops.Add(PoolOp("max_pool", {}));
   ops.Add(PoolOp("average_pool", {{"count_include_pad", false}}));
   ops.Add(GlobalAveragePoolOp());
+  AddWindowGradientOps(ops);
 }
 
 }  // namespace weir

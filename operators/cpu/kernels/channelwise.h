@@ -1,6 +1,7 @@
 #pragma once
 
 #include "operators/cpu/kernels/conv.h"
+#include "operators/cpu/kernels/pool.h"
 #include "platform/runtime/layout.h"
 
 // f32 windows that treat each channel by itself, and so are vectorised across channels.
@@ -35,7 +36,31 @@ class VectorMaxPool final : public Kernel {
     int threads;
   };
 
+  static bool Suits(const PoolGeometry& pool, Layout layout, DType dtype) {
+    return pool.kind == PoolKind::kMax && dtype == DType::kF32 &&
+           layout.channel_block >= kFillsAVector;
+  }
+
   explicit VectorMaxPool(const Params& params);
+  size_t scratch_bytes() const override;
+  void Run(const KernelArgs& args) const override;
+
+ private:
+  Params params_;
+  int threads_;
+};
+
+class VectorMaxPoolGrad final : public Kernel {
+ public:
+  static constexpr char kName[] = "vector_max_pool_grad";
+  using Params = VectorMaxPool::Params;
+
+  // It numbers a window's taps in f32.
+  static bool Suits(const PoolGeometry& pool, Layout layout, DType dtype) {
+    return VectorMaxPool::Suits(pool, layout, dtype) && pool.window.taps() < (1 << 24);
+  }
+
+  explicit VectorMaxPoolGrad(const Params& params);
   size_t scratch_bytes() const override;
   void Run(const KernelArgs& args) const override;
 

@@ -4,6 +4,7 @@
 
 #include "operators/common/window.h"
 #include "operators/cpu/kernels/gemm.h"
+#include "platform/runtime/parallel.h"
 #include "weir/shape.h"
 
 namespace weir::cpu {
@@ -15,6 +16,14 @@ struct ConvParams {
   // Whether the filters are constant and packed once. Otherwise each run packs them.
   bool prepacked = false;
   int threads = 1;
+  // For `conv_grad_input`, which goes from the geometry's output to its input.
+  bool backward = false;
+
+  int UsefulThreads() const {
+    // A vector unit does some eight multiplications in the time of one simple operation.
+    const int64_t pixels = geometry.batch * geometry.window.output_size();
+    return ThreadsFor(pixels * geometry.weight_count() / 8, threads);
+  }
 
   std::string FilterKey(const char* kernel) const {
     return kernel + ToString(Shape{geometry.groups, geometry.group_outputs(),

@@ -72,6 +72,34 @@ bool AveragesWholePlanes(const PoolGeometry& pool) {
          });
 }
 
+// As in PyTorch, the first of equal maxima wins, and the last NaN.
+template <typename T>
+void AddToMaxima(const Window& window, int64_t pixel, int64_t block, const T* dy, const T* x,
+                 T* dx) {
+  for (int64_t i = 0; i < block; ++i) {
+    int64_t winner = -1;
+    window.ForEachTap(pixel, [&](int64_t /*tap*/, int64_t input) {
+      const int64_t offset = input * block + i;
+      if (winner < 0 || x[offset] > x[winner] || scalar::IsNan(x[offset])) winner = offset;
+    });
+    if (winner >= 0) dx[winner] += dy[i];
+  }
+}
+
+template <typename T>
+void AddToAveraged(const PoolGeometry& pool, int64_t pixel, int64_t block, const T* dy, T* dx) {
+  int64_t taps = 0;
+  if (pool.kind == PoolKind::kAverage) {
+    pool.window.ForEachTap(pixel, [&](int64_t /*tap*/, int64_t /*input*/) { ++taps; });
+  } else {
+    taps = TapsWithPadding(pool.window, pixel);
+  }
+  const T share = 1 / static_cast<T>(taps);
+  pool.window.ForEachTap(pixel, [&](int64_t /*tap*/, int64_t input) {
+    ArrayAt(dx + input * block, block) += ArrayAt(dy, block) * share;
+  });
+}
+
 }  // namespace
 
 void Pool::Run(const KernelArgs& args) const {
@@ -91,6 +119,31 @@ void Pool::Run(const KernelArgs& args) const {
           AveragePlane(plane, inputs, block, y);
         } else {
           PoolPixel(pool, plane, index % outputs, block, y);
+        }
+      }
+    });
+  });
+}
+
+void PoolGrad::Run(const KernelArgs& args) const {
+  const PoolGeometry& pool = params_.geometry;
+  const int64_t block = params_.layout.channel_block;
+  const int64_t plane_size = pool.window.input_size() * block;
+  const int64_t outputs = pool.window.output_size();
+  const int64_t planes = pool.batch * pool.channels / block;
+  const int threads = ThreadsFor(planes * outputs * block * pool.window.taps(), params_.threads);
+  VisitFloat(params_.dtype, [&]<typename T>() {
+    ParallelFor(planes, threads, [&](int64_t first, int64_t last, int /*thread*/) {
+      for (int64_t plane = first; plane < last; ++plane) {
+        T* dx = args.output<T>() + plane * plane_size;
+        std::fill_n(dx, plane_size, 0);
+        for (int64_t pixel = 0; pixel < outputs; ++pixel) {
+          const T* dy = args.input<T>(0) + (plane * outputs + pixel) * block;
+          if (pool.kind == PoolKind::kMax) {
+            AddToMaxima(pool.window, pixel, block, dy, args.input<T>(1) + plane * plane_size, dx);
+          } else {
+            AddToAveraged(pool, pixel, block, dy, dx);
+          }
         }
       }
     });

@@ -40,12 +40,18 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "operators/cpu/kernels/simd_rows.inc"
 #include "operators/cpu/kernels/simd_windows.inc"
 
+#include "operators/cpu/kernels/simd_channels.inc"
+#include "operators/cpu/kernels/simd_tables.inc"
+
+constexpr TrainingRoutines kTraining = {kLanes,     kTableWidth, MultiplyTables, MaxPoolGrad,
+                                        AddMoments, AddSums,     Affine};
+
 }  // namespace
 
 SimdRoutines Routines(std::string_view name) {
   static_assert(kPanelWidth <= SimdRoutines::kMaxPanelWidth);
-  return {name,          kPanelWidth,    Gemm,    Depthwise, MaxPool,
-          WinogradInput, WinogradOutput, FindRow, Softmax,   Normalize};
+  return {name,          kTraining,      kPanelWidth, Gemm,    Depthwise, MaxPool,
+          WinogradInput, WinogradOutput, FindRow,     Softmax, Normalize};
 }
 
 }  // namespace weir::cpu::HWY_NAMESPACE

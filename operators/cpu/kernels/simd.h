@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "operators/common/elementwise_functions.h"
+#include "operators/cpu/kernels/simd_training.h"
 
 namespace weir::cpu {
 
@@ -68,6 +69,7 @@ struct SimdRoutines {
   static constexpr int64_t kMaxPanelWidth = 32;
 
   std::string_view instruction_set;
+  TrainingRoutines training;
   // The columns in one panel of a packed matrix.
   int64_t panel_width;
   void (*gemm)(const GemmTask& task);

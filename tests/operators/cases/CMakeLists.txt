@@ -4,6 +4,7 @@ find_package(gflags REQUIRED)
 weir_add_test(weir_op_tests SOURCES *.cc LIBRARIES weir::weir gflags benchmark::benchmark)
 # These few files touch every element, and would otherwise take most of the run.
 set_source_files_properties(array.cc reference.cc reference_elementwise.cc reference_layers.cc
+  reference_gradients.cc
   PROPERTIES COMPILE_OPTIONS -O1)
 
 # The cpu kernels are compiled once for each instruction set, and the run above meets only the best.

@@ -138,6 +138,7 @@ References AllReferences() {
     references[type] = Reduce;
   }
   AddElementwiseReferences(references);
+  AddGradientReferences(references);
   AddLayerReferences(references);
   return references;
 }

@@ -12,6 +12,8 @@
 namespace weir::cases {
 
 Array Evaluate(const Expression& expression);
+// The same for an op that may have several outputs.
+std::vector<Array> EvaluateOutputs(const Expression& expression);
 
 struct Call {
   std::string type;
@@ -27,6 +29,7 @@ struct Call {
 using References = std::map<std::string, std::function<Array(const Call&)>>;
 
 void AddElementwiseReferences(References& references);
+void AddGradientReferences(References& references);
 void AddLayerReferences(References& references);
 
 Array Apply(const std::string& type, std::vector<Array> inputs, Attributes attributes = {});

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "tests/operators/cases/reference.h"
+#include "tests/operators/cases/reference_windows.h"
 
 namespace weir::cases {
 namespace {
@@ -78,72 +78,15 @@ Array Attention(const Call& c) {
   return Apply("matmul", {Apply("softmax", {scores}), c.inputs[2]});
 }
 
-// Which input pixel each tap of each window reads.
-struct Windows {
-  static constexpr int64_t kPadding = -1;
-  static constexpr int64_t kBeyondPadding = -2;
-
-  Ints output;
-  // By tap, then by output pixel.
-  std::vector<Ints> sources;
-};
-
-Windows WindowsOf(const Call& c, const Ints& kernel) {
-  const size_t rank = kernel.size();
-  const Ints input(c.inputs[0].shape.begin() + 2, c.inputs[0].shape.end());
-  const Ints strides = c.Get("strides", Ints(rank, 1)).AsInts();
-  const Ints dilations = c.Get("dilations", Ints(rank, 1)).AsInts();
-  const std::string auto_pad = c.Get("auto_pad", "").AsString();
-  Ints pads = c.Get("pads", Ints(2 * rank, 0)).AsInts();
-  Windows windows;
-  for (size_t i = 0; i < rank; ++i) {
-    const int64_t reach = (kernel[i] - 1) * dilations[i] + 1;
-    if (!auto_pad.empty()) {
-      // One window starts at every stride; the padding grows on alternate sides until all fit.
-      const int64_t last_start = (input[i] - 1) / strides[i] * strides[i];
-      for (int64_t added = 0; last_start + reach > input[i] + added; ++added) {
-        ++pads[(added % 2 == 0) == (auto_pad == "same_upper") ? rank + i : i];
-      }
-    }
-    const int64_t padded = pads[i] + input[i] + pads[rank + i];
-    int64_t count = 0;
-    while (count * strides[i] + reach <= padded) ++count;
-    const bool leaves_some = (count - 1) * strides[i] + reach < padded;
-    const bool next_starts_inside = count * strides[i] < pads[i] + input[i];
-    if (c.Get("ceil_mode", false).AsBool() && leaves_some && next_starts_inside) ++count;
-    windows.output.push_back(count);
-  }
-  windows.sources.assign(CountOf(kernel), Ints(CountOf(windows.output)));
-  Ints tap(rank);
-  Ints pixel(rank);
-  Ints position(rank);
-  for (Ints& sources : windows.sources) {
-    for (int64_t& source : sources) {
-      for (size_t i = 0; i < rank; ++i) {
-        position[i] = pixel[i] * strides[i] + tap[i] * dilations[i] - pads[i];
-        if (position[i] < 0 || position[i] >= input[i])
-          source = std::min(source, Windows::kPadding);
-        if (position[i] >= input[i] + pads[rank + i]) source = Windows::kBeyondPadding;
-      }
-      if (source == 0) source = OffsetOf(position, input);
-      Advance(pixel, windows.output);
-    }
-    Advance(tap, kernel);
-  }
-  return windows;
-}
-
 Array Planes(const Array& x, int64_t channels, Ints plane) {
   plane.insert(plane.begin(), {x.shape[0], channels});
   return Zeros(x.dtype, plane);
 }
 
-int64_t PlaneSize(const Array& x) { return CountOf({x.shape.begin() + 2, x.shape.end()}); }
-
 Array Conv(const Call& c) {
   const Array& x = c.inputs[0];
   const Array& w = c.inputs[1];
-  const Windows windows = WindowsOf(c, {w.shape.begin() + 2, w.shape.end()});
+  const Windows windows = WindowsOf(c, x, {w.shape.begin() + 2, w.shape.end()});
   const int64_t filters = w.shape[0];
   const int64_t filters_in_group = filters / c.Get("group", 1).AsInt();
   const int64_t taps = PlaneSize(w);
@@ -170,7 +113,7 @@ Array Conv(const Call& c) {
 
 Array Pool(const Call& c) {
   const Array& x = c.inputs[0];
-  const Windows windows = WindowsOf(c, c.attributes.at("kernel_shape").AsInts());
+  const Windows windows = WindowsOf(c, x, c.attributes.at("kernel_shape").AsInts());
   const int64_t lowest_counted = c.Get("count_include_pad", false).AsBool() ? Windows::kPadding : 0;
   const int64_t input_pixels = PlaneSize(x);
   const int64_t pixels = CountOf(windows.output);
@@ -226,6 +169,51 @@ Array Softmax(const Call& c) {
 }
 
 }  // namespace
+
+Windows WindowsOf(const Call& c, const Array& x, const Ints& kernel) {
+  const size_t rank = kernel.size();
+  const Ints input(x.shape.begin() + 2, x.shape.end());
+  const Ints strides = c.Get("strides", Ints(rank, 1)).AsInts();
+  const Ints dilations = c.Get("dilations", Ints(rank, 1)).AsInts();
+  const std::string auto_pad = c.Get("auto_pad", "").AsString();
+  Ints pads = c.Get("pads", Ints(2 * rank, 0)).AsInts();
+  Windows windows;
+  for (size_t i = 0; i < rank; ++i) {
+    const int64_t reach = (kernel[i] - 1) * dilations[i] + 1;
+    if (!auto_pad.empty()) {
+      // One window starts at every stride; the padding grows on alternate sides until all fit.
+      const int64_t last_start = (input[i] - 1) / strides[i] * strides[i];
+      for (int64_t added = 0; last_start + reach > input[i] + added; ++added) {
+        ++pads[(added % 2 == 0) == (auto_pad == "same_upper") ? rank + i : i];
+      }
+    }
+    const int64_t padded = pads[i] + input[i] + pads[rank + i];
+    int64_t count = 0;
+    while (count * strides[i] + reach <= padded) ++count;
+    const bool leaves_some = (count - 1) * strides[i] + reach < padded;
+    const bool next_starts_inside = count * strides[i] < pads[i] + input[i];
+    if (c.Get("ceil_mode", false).AsBool() && leaves_some && next_starts_inside) ++count;
+    windows.output.push_back(count);
+  }
+  windows.sources.assign(CountOf(kernel), Ints(CountOf(windows.output)));
+  Ints tap(rank);
+  Ints pixel(rank);
+  Ints position(rank);
+  for (Ints& sources : windows.sources) {
+    for (int64_t& source : sources) {
+      for (size_t i = 0; i < rank; ++i) {
+        position[i] = pixel[i] * strides[i] + tap[i] * dilations[i] - pads[i];
+        if (position[i] < 0 || position[i] >= input[i])
+          source = std::min(source, Windows::kPadding);
+        if (position[i] >= input[i] + pads[rank + i]) source = Windows::kBeyondPadding;
+      }
+      if (source == 0) source = OffsetOf(position, input);
+      Advance(pixel, windows.output);
+    }
+    Advance(tap, kernel);
+  }
+  return windows;
+}
 
 void AddLayerReferences(References& references) {
   references.insert({{"matmul", Matmul},

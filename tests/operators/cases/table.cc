@@ -3,6 +3,8 @@
 #include <cctype>
 #include <utility>
 
+#include "operators/builtins.h"
+
 namespace weir::cases {
 namespace {
 
@@ -29,6 +31,12 @@ std::string NameSuffix(const std::string& choice) {
 }
 
 }  // namespace
+
+size_t OpCase::output_count() const {
+  const OpDef* def = BuiltinOps().Find(type());
+  return std::max<int64_t>(
+      {std::ranges::count(results, '['), def != nullptr ? def->outputs : 1, 1});
+}
 
 void Table::Add(const char* name, const char* call, const char* results) {
   Expand({.name = name, .call = call, .results = results});

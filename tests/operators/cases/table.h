@@ -22,7 +22,7 @@ struct OpCase {
 
   std::string type() const { return call.substr(0, call.find('(')); }
   bool is_nested() const { return std::ranges::count(call, '(') > 1; }
-  size_t output_count() const { return std::max<size_t>(std::ranges::count(results, '['), 1); }
+  size_t output_count() const;
 };
 
 // Collects cases, in the notation that docs/testing.md describes. Each `<a|b>` in a call makes one
@@ -56,6 +56,7 @@ void AddMovementCases(Table& t);
 void AddShapeCases(Table& t);
 void AddStatisticsCases(Table& t);
 void AddWindowCases(Table& t);
+void AddWindowGradientCases(Table& t);
 
 const std::vector<OpCase>& AllCases();
 

@@ -96,7 +96,7 @@ void TestResults(const OpCase& op_case, const std::string& library, const Settin
   if (op_case.needs_ieee && !IsIeeeExact(library)) GTEST_SKIP() << library << " is not IEEE-exact";
   const Expression call = ParseCall(op_case.call);
   const std::vector<Array> expected =
-      op_case.results.empty() ? std::vector{Evaluate(call)} : ParseResults(op_case.results);
+      op_case.results.empty() ? EvaluateOutputs(call) : ParseResults(op_case.results);
   bool served = library == kCpuLibrary;
   std::string refusal = "no step needs a kernel";
   for (const Variant& variant : kVariants) {
@@ -128,7 +128,7 @@ void TestRefusal(const OpCase& op_case, const std::string& library, const Settin
   const Expression call = ParseCall(op_case.call);
   for (const Variant& variant : kVariants) {
     const auto run = [&] {
-      const CaseProgram program = BuildProgram(call, 1, variant.operands);
+      const CaseProgram program = BuildProgram(call, op_case.output_count(), variant.operands);
       Prepare(program, library, settings.place, settings.threads > 0 ? settings.threads : 3,
               variant.opt_level)
           .Run(program.feeds);

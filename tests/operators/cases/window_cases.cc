@@ -177,6 +177,7 @@ void AddWindowCases(Table& t) {
   AddWideConvs(t);
   AddPools(t);
   AddLayouts(t);
+  AddWindowGradientCases(t);
 }
 
 }  // namespace weir::cases

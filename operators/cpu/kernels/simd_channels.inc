@@ -1,0 +1,130 @@
+// A part of simd.cc: batch norm's passes over channels-last pixels, and max pooling's gradient.
+
+// Calls `body(offset, rows, channel, access)` for a few rows of one vector of channels. So few are
+// summed in f32 with little error, and they stay in the L1 cache.
+template <typename Body>
+HWY_INLINE void ForEachChannelStrip(const ChannelRows& in, const Body& body) {
+  constexpr int64_t kStripRows = 16;
+  for (int64_t row = 0; row < in.rows; row += kStripRows) {
+    const int64_t rows = std::min(kStripRows, in.rows - row);
+    ForEachVector(in.channels, [&](int64_t channel, auto access) HWY_ATTR {
+      body(row * in.channels + channel, rows, channel, access);
+    });
+  }
+}
+
+// Calls `body(lane)` for each lane that the access covers.
+template <typename Access, typename Body>
+HWY_INLINE void ForEachLane(Access access, const Body& body) {
+  int64_t count = kLanes;
+  if constexpr (std::is_same_v<Access, Partial>) count = access.count;
+  for (int64_t lane = 0; lane < count; ++lane) body(lane);
+}
+
+struct Lanes {
+  HWY_INLINE explicit Lanes(Vec vector) { hn::StoreU(vector, kTag, values); }
+  HWY_INLINE double operator[](int64_t lane) const { return values[lane]; }
+
+  float values[kLanes];
+};
+
+// Each strip is centred on its own mean, so that a large mean does not swamp the variance.
+void AddMoments(const ChannelRows& given, double* sums, double* squares) {
+  const ChannelRows in = given;
+  ForEachChannelStrip(in, [=](int64_t offset, int64_t rows, int64_t channel, auto access) HWY_ATTR {
+    const float* x = in.x + offset;
+    Vec mean = hn::Zero(kTag);
+    for (int64_t row = 0; row < rows; ++row)
+      mean = hn::Add(mean, access.Load(x + row * in.channels));
+    mean = hn::Mul(mean, Splat(1 / static_cast<float>(rows)));
+    Vec sum = hn::Zero(kTag);
+    Vec square = hn::Zero(kTag);
+    for (int64_t row = 0; row < rows; ++row) {
+      const Vec deviation = hn::Sub(access.Load(x + row * in.channels), mean);
+      sum = hn::Add(sum, deviation);
+      square = hn::MulAdd(deviation, deviation, square);
+    }
+    const Lanes strip_means(mean), strip_sums(sum), strip_squares(square);
+    const auto count = static_cast<double>(rows);
+    ForEachLane(access, [&](int64_t lane) HWY_ATTR {
+      const double shift = strip_means[lane] - in.center[channel + lane];
+      sums[channel + lane] += strip_sums[lane] + count * shift;
+      squares[channel + lane] +=
+          strip_squares[lane] + shift * (2 * strip_sums[lane] + count * shift);
+    });
+  });
+}
+
+void AddSums(const ChannelRows& given, double* sums, double* products) {
+  const ChannelRows in = given;
+  ForEachChannelStrip(in, [=](int64_t offset, int64_t rows, int64_t channel, auto access) HWY_ATTR {
+    const Vec center = in.x != nullptr ? access.Load(in.center + channel) : hn::Zero(kTag);
+    Vec sum = hn::Zero(kTag);
+    Vec product = hn::Zero(kTag);
+    for (int64_t row = 0; row < rows; ++row, offset += in.channels) {
+      const Vec dy = access.Load(in.dy + offset);
+      sum = hn::Add(sum, dy);
+      if (in.x != nullptr)
+        product = hn::MulAdd(dy, hn::Sub(access.Load(in.x + offset), center), product);
+    }
+    const Lanes strip_sums(sum), strip_products(product);
+    ForEachLane(access, [&](int64_t lane) HWY_ATTR { sums[channel + lane] += strip_sums[lane]; });
+    if (in.x == nullptr) return;
+    ForEachLane(access,
+                [&](int64_t lane) HWY_ATTR { products[channel + lane] += strip_products[lane]; });
+  });
+}
+
+void Affine(const ChannelRows& given, const ChannelAffine& factors, float* result) {
+  const ChannelRows in = given;
+  const ChannelAffine by = factors;
+  for (int64_t row = 0; row < in.rows; ++row) {
+    ForEachVector(in.channels, [=](int64_t channel, auto access) HWY_ATTR {
+      const int64_t offset = row * in.channels + channel;
+      Vec value = access.Load(by.offset + channel);
+      if (in.x != nullptr) {
+        const Vec centered = hn::Sub(access.Load(in.x + offset), access.Load(in.center + channel));
+        value = hn::MulAdd(centered, access.Load(by.x_factor + channel), value);
+      }
+      if (in.dy != nullptr)
+        value = hn::MulAdd(access.Load(in.dy + offset), access.Load(by.dy_factor + channel), value);
+      access.Store(value, result + offset);
+    });
+  }
+}
+
+// As in PyTorch, the first of equal maxima wins, and the last NaN.
+void MaxPoolGrad(const WindowRun& given, const float* dy, float* dx) {
+  const WindowRun run = given;
+  ForEachPixelGroup(run, [=](auto pixels, int64_t x, int64_t channel, auto access) HWY_ATTR {
+    constexpr int kPixels = decltype(pixels)::value;
+    Vec highest[kPixels];
+    Vec winners[kPixels];
+    for (Vec& value : highest) value = Splat(-std::numeric_limits<float>::infinity());
+    for (Vec& winner : winners) winner = hn::Zero(kTag);
+    const int64_t start = x * run.step + channel;
+    Vec number = hn::Zero(kTag);
+    for (const WindowRun::Tap& tap : run.taps) {
+      for (int i = 0; i < kPixels; ++i) {
+        const Vec value = access.Load(run.image + start + tap.input + i * run.step);
+        const auto wins = hn::Or(hn::Gt(value, highest[i]), hn::IsNaN(value));
+        highest[i] = hn::IfThenElse(wins, value, highest[i]);
+        winners[i] = hn::IfThenElse(wins, number, winners[i]);
+      }
+      number = hn::Add(number, Splat(1));
+    }
+    Vec gradients[kPixels];
+    for (int i = 0; i < kPixels; ++i)
+      gradients[i] = access.Load(dy + (x + i) * run.channels + channel);
+    number = hn::Zero(kTag);
+    for (const WindowRun::Tap tap : run.taps) {
+      for (int i = 0; i < kPixels; ++i) {
+        float* to = dx + start + tap.input + i * run.step;
+        access.Store(
+            hn::Add(access.Load(to), hn::IfThenElseZero(hn::Eq(winners[i], number), gradients[i])),
+            to);
+      }
+      number = hn::Add(number, Splat(1));
+    }
+  });
+}

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace weir::cpu {
+
+struct WindowRun;
+
+// c = relu(a @ b + bias + addend) on one thread, where a's element (i, k) lies at
+// rows[i] + depth[k]. With pixels for one table and taps for the other, that is a convolution or
+// either of its gradients.
+struct TableProduct {
+  const float* a = nullptr;
+  std::span<const int64_t> rows;
+  std::span<const int64_t> depth;
+  // Each column of b meets an `a` of its own, one element further on, as in a depthwise filter.
+  bool channelwise = false;
+  // Its rows are read in whole vectors, and so is a channelwise `a`.
+  const float* b = nullptr;
+  int64_t b_stride = 0;
+  // At most TrainingRoutines::table_width.
+  int64_t columns = 0;
+  float* c = nullptr;
+  // Where each row starts, in c and in the addend.
+  const int64_t* c_rows = nullptr;
+  // These two may be null, and the addend may be c.
+  const float* bias = nullptr;
+  const float* addend = nullptr;
+  bool relu = false;
+};
+
+// Some pixels of channels-last tensors.
+struct ChannelRows {
+  int64_t rows = 0;
+  int64_t channels = 0;
+  const float* x = nullptr;
+  // One value for each channel.
+  const float* center = nullptr;
+  const float* dy = nullptr;
+};
+
+// For each channel, the factors of dy * dy_factor + (x - center) * x_factor + offset.
+struct ChannelAffine {
+  const float* dy_factor = nullptr;
+  const float* x_factor = nullptr;
+  const float* offset = nullptr;
+};
+
+// The part of SimdRoutines that backward ops and changing filters need.
+struct TrainingRoutines {
+  int64_t lanes;
+  int64_t table_width;
+  void (*table_product)(const TableProduct& product);
+  // Adds dy to dx where each window has its maximum. dx lies as the image does.
+  void (*max_pool_grad)(const WindowRun& run, const float* dy, float* dx);
+  // Adds up x - center, and its square.
+  void (*add_moments)(const ChannelRows& rows, double* sums, double* squares);
+  // Adds up dy, and dy * (x - center) unless x is null.
+  void (*add_sums)(const ChannelRows& rows, double* sums, double* products);
+  // dy or x may be null, which drops its term. The result may be written over either.
+  void (*affine)(const ChannelRows& rows, const ChannelAffine& affine, float* result);
+};
+
+}  // namespace weir::cpu
