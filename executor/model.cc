@@ -6,6 +6,7 @@
 #include <system_error>
 #include <vector>
 
+#include "executor/training/editable.h"
 #include "framework/formats/model_files.h"
 #include "framework/ir/verifier.h"
 #include "operators/builtins.h"
@@ -13,6 +14,7 @@
 #include "platform/fail.h"
 #include "platform/input_file.h"
 #include "platform/strings.h"
+#include "weir/onnx.h"
 
 namespace weir {
 namespace {
@@ -73,15 +75,37 @@ std::string_view AsText(std::span<const std::byte> bytes) {
 
 void VerifyLoaded(const Program& program) { Verify(program); }
 
+std::filesystem::path ModelFile(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored) ? ModelInFolder(path) : path;
+}
+
+std::string StartOf(const InputFile& file) {
+  std::string start(std::min(file.size(), kBytesToRecognize), '\0');
+  file.Read(0, start.size(), start.data());
+  return start;
+}
+
+void WriteBack(const Model& model, const std::filesystem::path& source,
+               const std::filesystem::path& path, const OnnxWriting& how) {
+  const std::filesystem::path file = ModelFile(source);
+  if (DetectWeirFormat(StartOf(InputFile(file)))) {
+    Fail(
+        "cannot write {}: ONNX is written only from an ONNX source, and {} is not one. Save the "
+        "model as .weir or .weirpb.",
+        Quoted(path.string()), Quoted(file.string()));
+  }
+  const adapt::ModelFacts facts(MakeEditable(model));
+  WriteOnnx(model, [&](const std::string& name) { return facts.type(name); }, file, path, how);
+}
+
 }  // namespace
 
 void Verify(const Program& program) { Verify(program, BuiltinOps()); }
 
 Model Load(const std::filesystem::path& path) {
-  std::error_code ignored;
-  const InputFile file(std::filesystem::is_directory(path, ignored) ? ModelInFolder(path) : path);
-  std::string start(std::min(file.size(), kBytesToRecognize), '\0');
-  file.Read(0, start.size(), start.data());
+  const InputFile file(ModelFile(path));
+  const std::string start = StartOf(file);
   const std::string subject = Quoted(file.path().string());
   RefuseForeignFormat(start, subject);
 
@@ -112,6 +136,16 @@ Model LoadFromBytes(std::span<const std::byte> model, std::span<const std::byte>
 void Save(const Model& model, const std::filesystem::path& path) {
   Verify(model.program);
   WriteWeirModel(model, path);
+}
+
+void SaveOnnx(const Model& trained, const std::filesystem::path& source,
+              const std::filesystem::path& path) {
+  WriteBack(trained, source, path, {});
+}
+
+void CheckSaveOnnx(const Model& model, const std::filesystem::path& source,
+                   const std::filesystem::path& path) {
+  WriteBack(model, source, path, {.only_check = true});
 }
 
 }  // namespace weir

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "executor/plan/constant_folding.h"
 #include "executor/plan/op_patterns.h"
+#include "executor/training/editable.h"
 #include "framework/storage.h"
 #include "operators/adapt/adapt.h"
-#include "operators/builtins.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
@@ -15,13 +14,6 @@ namespace weir {
 namespace {
 
 using Patterns = std::vector<std::string>;
-
-adapt::EditableModel MakeEditable(const Model& model) {
-  Verify(model.program);
-  return {model, [](const Op& op, std::span<const Tensor> inputs) {
-            return Evaluate(op, inputs, BuiltinOps(), BuiltinKernels());
-          }};
-}
 
 std::string ChooseOutput(const Program& program, const std::string& wanted) {
   std::vector<std::string> names;

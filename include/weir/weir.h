@@ -8,6 +8,7 @@
 #include "weir/executor.h"
 #include "weir/flags.h"
 #include "weir/model.h"
+#include "weir/onnx.h"
 #include "weir/op.h"
 #include "weir/place.h"
 #include "weir/profile.h"

@@ -174,8 +174,8 @@ std::string WeightRoles::WhyFixed(const Tensor& value, const Use& use) const {
     const std::optional<Dims>& dims = input.type.dims;
     return dims && !dims->empty() && dims->front() == value.shape()[0];
   };
-  if (value.shape().rank() >= 3 && value.shape()[0] > 1 && !is_bias &&
-      std::ranges::any_of(inputs, has_its_batch) && IsUniformAlong(value, 0) && !IsUniform(value)) {
+  if (value.shape().rank() >= 3 && value.shape()[0] > 1 && value.size() > value.shape()[0] &&
+      std::ranges::any_of(inputs, has_its_batch) && IsUniformAlong(value, 0)) {
     return "a copy for each example of the exported batch";
   }
   return "";

@@ -2,9 +2,11 @@
 
 #include <memory>
 
+#include "operators/import/onnx/changes.h"
 #include "operators/import/onnx/converter.h"
 #include "operators/import/onnx/parse.h"
 #include "operators/import/onnx/rules.h"
+#include "platform/atomic_file.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
@@ -27,6 +29,28 @@ Model ImportOnnx(const std::filesystem::path& path) { return Import(ByteSource(p
 
 Model ImportOnnx(std::string_view bytes) {
   return Import(ByteSource(bytes, "the model in memory"));
+}
+
+void WriteOnnx(const Model& trained, const TypeOf& type_of, const std::filesystem::path& source,
+               const std::filesystem::path& path, const OnnxWriting& how) {
+  const ByteSource bytes(source);
+  onnx_import::Changes changes;
+  try {
+    changes = onnx_import::FindChanges(trained, bytes, type_of);
+  } catch (const Error& error) {
+    Fail("cannot put the weights into {}: {}", bytes.label(), error.what());
+  }
+  for (const std::filesystem::path& data : changes.data_files) {
+    if (std::error_code ignored; std::filesystem::equivalent(data, path, ignored)) {
+      Fail("cannot write {}: it holds the weights of {}. Choose another path.",
+           Quoted(path.string()), bytes.label());
+    }
+  }
+  if (how.only_check) {
+    const AtomicFile discarded(path);
+  } else {
+    onnx_import::WriteChanged(bytes, changes, path, how.max_embedded_bytes);
+  }
 }
 
 std::vector<std::string> OnnxOpTypes() {

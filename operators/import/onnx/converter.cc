@@ -9,8 +9,8 @@
 
 namespace weir::onnx_import {
 
-Model Convert(const ParsedModel& model) {
-  Model result = Converter(model.opset).ConvertMainGraph(model.graph);
+Model Convert(const ParsedModel& model, Origins* origins) {
+  Model result = Converter(model.opset, origins).ConvertMainGraph(model.graph);
   for (const auto& [key, value] : model.metadata) result.program.SetMetadata(key, value);
   return result;
 }
@@ -108,7 +108,11 @@ void Converter::ApplyRule(const Node& node, const Op& origin) {
   NodeContext context(*this, node, origin);
   try {
     const std::string result = rule->second(context);
-    draft_.Append(block(), context.TakeFinalOps(result));
+    std::vector<Op> ops = context.TakeFinalOps(result);
+    if (origins_ != nullptr) {
+      for (const Op& op : ops) origins_->nodes[op.name] = &node;
+    }
+    draft_.Append(block(), std::move(ops));
   } catch (const Error& error) {
     Refuse(fmt::format("{} {}", node.type, error.what()), example);
     return;
@@ -124,8 +128,10 @@ std::string Converter::OpName(const Node& node) {
 }
 
 std::string Converter::Define(const std::string& name) {
-  if (frames_.size() == 1) return name;
-  return frames_.back().variables[name] = names_.Take(name);
+  Frame& frame = frames_.back();
+  std::string variable = frames_.size() == 1 ? name : frame.variables[name] = names_.Take(name);
+  if (origins_ != nullptr) origins_->values[variable] = {frame.graph->number, name};
+  return variable;
 }
 
 std::string Converter::Resolve(const std::string& name) const {

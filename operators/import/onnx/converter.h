@@ -12,13 +12,22 @@
 
 namespace weir::onnx_import {
 
+// Where the parts of a Program are in the file.
+struct Origins {
+  // By variable. Those that a rule made up have no entry.
+  std::unordered_map<std::string, ValueOrigin> values;
+  // By the op's name.
+  std::unordered_map<std::string, const Node*> nodes;
+};
+
 // Throws one Error that lists all that is unsupported, in every sub-graph.
-Model Convert(const ParsedModel& model);
+Model Convert(const ParsedModel& model, Origins* origins = nullptr);
 
 // Walks the graphs, gives variables and ops their names, and applies each node's rule.
 class Converter {
  public:
-  explicit Converter(int64_t opset) : opset_(opset) {}
+  // `origins` may be null.
+  Converter(int64_t opset, Origins* origins) : opset_(opset), origins_(origins) {}
 
   Model ConvertMainGraph(const Graph& graph);
 
@@ -58,6 +67,7 @@ class Converter {
   [[noreturn]] void FailWithRefusals() const;
 
   int64_t opset_;
+  Origins* origins_;
   Draft draft_;
   // Of variables and ops alike, so that one made-up name serves an op and its output.
   UniqueNames names_;

@@ -1,5 +1,6 @@
 #include "operators/import/onnx/graph.h"
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 #include <unordered_map>
@@ -143,6 +144,11 @@ void SortNodes(Graph& graph) {
 DType DTypeOfCode(int64_t code) {
   return code >= 0 && code < std::ssize(kElementTypes) ? kElementTypes[code].dtype
                                                        : DType::kUnknown;
+}
+
+int CodeOfDType(DType dtype) {
+  return static_cast<int>(std::ranges::find(kElementTypes, dtype, &ElementType::dtype) -
+                          kElementTypes.begin());
 }
 
 std::string NameOfCode(int64_t code) {

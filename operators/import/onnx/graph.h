@@ -3,8 +3,10 @@
 // An ONNX model as plain structs, so that only the parser needs protobuf's headers.
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <unordered_set>
 #include <variant>
@@ -24,6 +26,19 @@ struct Unsupported {
 using AttributeValue = std::variant<Unsupported, int64_t, float, std::string, std::vector<int64_t>,
                                     std::vector<float>, Tensor, std::unique_ptr<Graph>>;
 
+// Graphs are numbered in the order in which they start in the file.
+struct NodeOrigin {
+  int graph = 0;
+  int index = 0;
+};
+
+struct ValueOrigin {
+  int graph = 0;
+  std::string name;
+
+  friend auto operator<=>(const ValueOrigin&, const ValueOrigin&) = default;
+};
+
 struct Node {
   std::string name;
   // Empty for the standard one.
@@ -32,6 +47,7 @@ struct Node {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::map<std::string, AttributeValue, std::less<>> attributes;
+  NodeOrigin origin;
 };
 
 // An input, output or initializer of a graph.
@@ -45,6 +61,7 @@ struct Value {
 };
 
 struct Graph {
+  int number = 0;
   std::vector<Value> inputs;
   std::vector<Value> outputs;
   std::vector<Value> initializers;
@@ -60,6 +77,7 @@ struct ParsedModel {
   // Of the standard domain; 0 if the model does not import it.
   int64_t opset = 0;
   std::map<std::string, std::string> metadata;
+  std::set<std::filesystem::path> data_files;
 };
 
 std::vector<const Graph*> SubGraphsOf(const Node& node);
@@ -70,6 +88,7 @@ void SortNodes(Graph& graph);
 
 // kUnknown for a TensorProto.DataType that Weir lacks.
 DType DTypeOfCode(int64_t code);
+int CodeOfDType(DType dtype);
 // ONNX's name for a TensorProto.DataType.
 std::string NameOfCode(int64_t code);
 

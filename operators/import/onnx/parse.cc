@@ -107,7 +107,7 @@ class Reader {
   }
 
   Graph ReadGraph(const onnx::GraphProto& proto, bool is_main) {
-    Graph graph;
+    Graph graph = {.number = graph_count_++};
     for (const onnx::TensorProto& tensor : proto.initializer()) {
       graph.initializers.push_back(ReadTensor(tensor, tensor.name()));
     }
@@ -124,10 +124,14 @@ class Reader {
       graph.outputs.push_back(DeclaredValue(output));
     }
     if (is_main && graph.outputs.empty()) FailAsDamaged("its graph has no output");
-    for (const onnx::NodeProto& node : proto.node()) graph.nodes.push_back(ReadNode(node));
+    for (int index = 0; index < proto.node_size(); ++index) {
+      graph.nodes.emplace_back(ReadNode(proto.node(index))).origin = {graph.number, index};
+    }
     SortNodes(graph);
     return graph;
   }
+
+  const Payloads& payloads() const { return payloads_; }
 
  private:
   Tensor ReadElements(const onnx::TensorProto& proto, DType dtype, const Shape& shape) {
@@ -183,6 +187,7 @@ class Reader {
   }
 
   Payloads payloads_;
+  int graph_count_ = 0;
 };
 
 int64_t StandardOpset(const onnx::ModelProto& proto) {
@@ -206,7 +211,9 @@ ParsedModel ParseModel(const ByteSource& source) {
   Parse(OutlineOfModel(source), proto);
   if (!proto.has_graph()) FailAsDamaged("it has no graph");
   ParsedModel model = {.opset = StandardOpset(proto)};
-  model.graph = Reader(source).ReadGraph(proto.graph(), true);
+  Reader reader(source);
+  model.graph = reader.ReadGraph(proto.graph(), true);
+  model.data_files = reader.payloads().DataFiles();
   for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
   const std::string producer(Trim(proto.producer_name() + " " + proto.producer_version()));
   if (!producer.empty()) model.metadata["producer"] = producer;

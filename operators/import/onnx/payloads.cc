@@ -57,6 +57,14 @@ Tensor Payloads::External(DType dtype, const Shape& shape,
   return ReadTensor(data, dtype, shape, range);
 }
 
+std::set<std::filesystem::path> Payloads::DataFiles() const {
+  std::set<std::filesystem::path> paths;
+  for (const auto& [location, file] : data_files_) {
+    paths.insert(model_.file()->path().parent_path() / location);
+  }
+  return paths;
+}
+
 ByteSource Payloads::DataFile(const std::string& location) {
   if (auto open = data_files_[location].lock()) return ByteSource(std::move(open));
   if (model_.file() == nullptr) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -21,6 +23,9 @@ class Payloads {
   // `entries` is the tensor's external_data: its location, and perhaps its offset and length.
   Tensor External(DType dtype, const Shape& shape,
                   const std::map<std::string, std::string>& entries);
+
+  // The files that External has read from.
+  std::set<std::filesystem::path> DataFiles() const;
 
  private:
   ByteSource DataFile(const std::string& location);
