@@ -4,21 +4,12 @@
 #include <map>
 #include <unordered_set>
 
+#include "framework/ir/program_names.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
 namespace weir {
 namespace {
-
-std::vector<std::string> VariablesOfBlockZero(const Program& program) {
-  std::vector<std::string> names;
-  for (const Variable& input : program.inputs()) names.push_back(input.name);
-  for (const Persistable& persistable : program.persistables()) names.push_back(persistable.name);
-  for (const Op& op : program.global_block().ops) {
-    if (op.type != kMarkerOp) names.insert(names.end(), op.outputs.begin(), op.outputs.end());
-  }
-  return names;
-}
 
 std::string ListOf(const std::vector<Variable>& variables) {
   std::vector<std::string> names(variables.size());

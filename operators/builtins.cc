@@ -10,9 +10,9 @@ namespace weir {
 const OpRegistry& BuiltinOps() {
   static const OpRegistry registry = [] {
     OpRegistry ops;
-    for (const auto add : {AddControlOps, AddElementwiseOps, AddIndexingOps, AddMatrixOps,
-                           AddMovementOps, AddNormalizationOps, AddReductionOps, AddSourceOps,
-                           AddStateOps, AddViewOps, AddWindowOps}) {
+    for (const auto add : {AddControlOps, AddElementwiseOps, AddIndexingOps, AddLossOps,
+                           AddMatrixOps, AddMovementOps, AddNormalizationOps, AddReductionOps,
+                           AddSourceOps, AddStateOps, AddViewOps, AddWindowOps}) {
       add(ops);
     }
     return ops;

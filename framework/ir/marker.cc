@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <string>
-#include <unordered_set>
 
 #include "framework/ir/op_def.h"
-#include "framework/ir/unique_names.h"
+#include "framework/ir/program_names.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 #include "weir/training.h"
@@ -53,10 +52,7 @@ bool HasMarker(const Program& program, Phase phase) {
 }
 
 void Enclose(Program& program, Phase phase, size_t begin, size_t end) {
-  UniqueNames names;
-  for (const Block& block : program.blocks()) {
-    for (const Op& op : block.ops) names.Reserve(op.name);
-  }
+  UniqueNames names = NamesIn(program);
   const auto insert = [&](size_t index, const char* position) {
     const std::string role(NameOf(phase));
     program.InsertOp(0, index,

@@ -4,6 +4,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "framework/ir/program_names.h"
+
 namespace weir {
 namespace {
 
@@ -38,15 +40,11 @@ void MergeSources(const Op& from, Op& to) {
 
 Graph::Graph(const Program& program, const OpRegistry& registry, std::vector<std::string> feeds,
              std::vector<std::string> fetches, const std::function<Preference(const Op&)>& prefer)
-    : ops(&registry) {
-  for (const Persistable& persistable : program.persistables()) names.Reserve(persistable.name);
+    : ops(&registry), names(NamesIn(program)) {
   for (const Block& block : program.blocks()) {
     GraphBlock& copy =
         blocks.emplace_back(GraphBlock{NamesOf(block.inputs), NamesOf(block.outputs)});
-    for (const std::string& input : copy.inputs) names.Reserve(input);
     for (const Op& op : block.ops) {
-      names.Reserve(op.name);
-      for (const std::string& output : op.outputs) names.Reserve(output);
       Node& node = copy.nodes.emplace_back(Node{op, prefer(op)});
       if (op.type == kMarkerOp) node.op.outputs.clear();
       if (op.sources.empty()) node.op.sources = {{op.name, op.type}};

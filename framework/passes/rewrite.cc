@@ -26,13 +26,28 @@ TensorType CommonType(const TensorType& a, const TensorType& b) {
   return {a.dtype, dims};
 }
 
+TensorType NumbersOnly(TensorType type) {
+  if (type.dims) std::ranges::replace_if(*type.dims, &Dim::is_named, Dim());
+  return type;
+}
+
+enum class Purpose : uint8_t {
+  kRunning,
+  // For the backward pass, whose ops go into a Program.
+  kGradients,
+  // The same, while guesses about loop state may still be wrong.
+  kGuessingLoopState,
+};
+
 // One walk over the graph in execution order. A replacement is walked in its turn, so small
 // rewrites add up to large fusions.
 class Walk {
  public:
   // Without `fold`, it only infers.
-  Walk(Graph& graph, const Folder* fold, std::span<const Rewrite> rewrites)
+  Walk(Graph& graph, const Folder* fold, std::span<const Rewrite> rewrites,
+       Purpose purpose = Purpose::kRunning)
       : graph_(graph),
+        purpose_(purpose),
         fold_(fold),
         rewrites_(rewrites),
         reads_(graph.CountReads()),
@@ -91,7 +106,7 @@ class Walk {
       barrier_ = entries_->size() + 1;
     } else if (fold_ != nullptr && op.blocks.empty()) {
       if (RemoveIdentity(op) || Fold(node, outputs)) return;
-      ExpressAsDimensions(op, outputs[0]);
+      if (purpose_ == Purpose::kRunning) ExpressAsDimensions(op, outputs[0]);
       if (depth < kMaxRewriteDepth && ApplyRewrite(node, depth)) return;
     }
     Entry& entry = entries_->emplace_back(Entry{std::move(node), block_, entries_->size()});
@@ -108,13 +123,29 @@ class Walk {
       return Infer(graph_.ops->View(op), inputs);
     } catch (const Error&) {
       // A branch may be wrong for these feeds and never taken. If it is taken, binding reports it.
-      if (block_ == 0) throw;
+      if (block_ == 0 && purpose_ != Purpose::kGuessingLoopState) throw;
       return std::vector<Facts>(op.outputs.size());
     }
   }
 
-  // Nothing is assumed of a loop's state, whose type may change with every iteration.
+  // Takes the state to be like its first value, as far as no walk has shown otherwise.
+  std::vector<Facts> WalkLoop(const Op& op) {
+    const GraphBlock& body = graph_.blocks[op.blocks[0]];
+    const auto admit = [&](size_t i, const std::string& value) {
+      const TensorType type = NumbersOnly(graph_.FactsOf(value).type);
+      TensorType& known = graph_.loop_state.try_emplace(body.inputs[i], type).first->second;
+      return Facts{known = CommonType(known, type)};
+    };
+    std::vector<Facts> outputs(op.outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) Define(body.inputs[i], admit(i, op.inputs[i + 1]));
+    WalkBlock(op.blocks[0]);
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = admit(i, body.outputs[i + 1]);
+    return outputs;
+  }
+
+  // A plan assumes nothing of a loop's state, whose type may change with every iteration.
   std::vector<Facts> WalkChildren(const Op& op) {
+    if (op.type == kWhileOp && purpose_ != Purpose::kRunning) return WalkLoop(op);
     for (const int child : op.blocks) WalkBlock(child);
     std::vector<Facts> outputs(op.outputs.size());
     for (size_t i = 0; op.type == kIfOp && i < outputs.size(); ++i) {
@@ -170,6 +201,9 @@ class Walk {
   bool RemoveIdentity(const Op& op) {
     // The output keeps the value that a persistable has now, whatever updates it later.
     if (op.type != kIdentityOp || graph_.FactsOf(op.inputs[0]).is_state) return false;
+    // A gradient may be asked for, or stopped, at one of the two names alone.
+    const std::vector<std::string>& kept = graph_.blocks[0].outputs;
+    if (purpose_ != Purpose::kRunning && std::ranges::count(kept, op.outputs[0]) > 0) return false;
     aliases_[op.outputs[0]] = op.inputs[0];
     reads_[op.inputs[0]] += reads_[op.outputs[0]] - 1;
     return true;
@@ -260,6 +294,7 @@ class Walk {
   }
 
   Graph& graph_;
+  Purpose purpose_;
   const Folder* fold_;
   std::span<const Rewrite> rewrites_;
   std::unordered_map<std::string, int> reads_;
@@ -284,6 +319,20 @@ void Optimize(Graph& graph, const Folder& fold, const Fusions& fusions) {
   Walk(graph, &fold, fusions.rewrites).Run();
   graph.Prune();
   for (const auto& pass : fusions.passes) pass(graph);
+}
+
+void RecognizeComposites(Graph& graph, const Folder& fold, const Fusions& fusions) {
+  for (bool settled = false; !settled;) {
+    const auto guesses = graph.loop_state;
+    Walk(graph, nullptr, {}, Purpose::kGuessingLoopState).Run();
+    settled = graph.loop_state == guesses;
+  }
+  std::vector<Rewrite> rewrites;
+  std::ranges::copy_if(fusions.rewrites, std::back_inserter(rewrites), &Rewrite::aids_gradients);
+  Walk(graph, &fold, {}, Purpose::kGradients).Run();
+  graph.Prune();
+  Walk(graph, &fold, rewrites, Purpose::kGradients).Run();
+  graph.Prune();
 }
 
 }  // namespace weir

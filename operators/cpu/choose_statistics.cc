@@ -4,6 +4,7 @@
 #include "framework/tensor_values.h"
 #include "operators/cpu/kernels/batch_norm.h"
 #include "operators/cpu/kernels/channelwise.h"
+#include "operators/cpu/kernels/likelihood.h"
 #include "operators/cpu/kernels/normalization.h"
 #include "operators/cpu/kernels/pool.h"
 #include "operators/cpu/kernels/reduce.h"
@@ -106,9 +107,16 @@ KernelChoice ChooseCumulativeSum(const Problem& p) {
                              p.flag("exclusive"), p.flag("reverse")}));
 }
 
+KernelChoice ChooseLikelihood(const Problem& p) {
+  if (!IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
+  const Shape& x = p.shape(0);
+  return Accept<NegativeLogLikelihood>({x[0], x[1], SizeOfAxes(x, 2), p.dtype()});
+}
+
 }  // namespace
 
 void AddStatisticsKernels(KernelLibrary& library) {
+  library.Add("negative_log_likelihood", ChooseLikelihood);
   library.Add("cumsum", ChooseCumulativeSum);
   for (const char* type : {"layer_norm", "rms_norm"}) library.Add(type, ChooseRowNorm);
   for (const char* type : {"softmax", "log_softmax"}) library.Add(type, ChooseSoftmax);

@@ -8,6 +8,7 @@ void AddBatchNormOps(OpRegistry& ops);
 void AddControlOps(OpRegistry& ops);
 void AddElementwiseOps(OpRegistry& ops);
 void AddIndexingOps(OpRegistry& ops);
+void AddLossOps(OpRegistry& ops);
 void AddMatrixOps(OpRegistry& ops);
 void AddMovementOps(OpRegistry& ops);
 void AddNormalizationOps(OpRegistry& ops);

@@ -7,6 +7,7 @@
 #include "framework/problem.h"
 #include "operators/defs/defs.h"
 #include "operators/defs/dtype_attribute.h"
+#include "operators/defs/gradients.h"
 #include "platform/fail.h"
 
 namespace weir {
@@ -58,6 +59,13 @@ DType ResultDType(const InferContext& c, const FunctionInfo& info) {
 
 int64_t OnePerElement(const Problem& p) { return p.output().size(); }
 
+// Whether the function gives bools, or is constant between its jumps.
+bool IsFlat(const FunctionInfo& info) {
+  if (info.function >= Function::kSign && info.function <= Function::kRound) return true;
+  return info.signature != Signature::kFloat && info.signature != Signature::kNumeric &&
+         info.signature != Signature::kSelection;
+}
+
 OpDef FunctionOp(const FunctionInfo& info) {
   const bool takes_weights = info.function >= Function::kAdd && info.function <= Function::kMul;
   std::vector<InputDef> inputs = {{"x"}};
@@ -71,9 +79,11 @@ OpDef FunctionOp(const FunctionInfo& info) {
       .inputs = inputs,
       .attributes = NumbersOf(info.function),
       .traits = {.elementwise = true,
-                 .commutative = info.function == Function::kAdd || info.function == Function::kMul},
+                 .commutative = info.function == Function::kAdd || info.function == Function::kMul,
+                 .zero_gradient = IsFlat(info)},
       .infer = [info](InferContext& c) { c.SetOutput(ResultDType(c, info), BroadcastInputs(c)); },
       .flops = OnePerElement,
+      .gradient = ElementwiseGradient,
   };
 }
 
@@ -89,6 +99,7 @@ OpDef CastOp() {
             c.SetOutput(to, c.dims(0));
             if (to == DType::kI64) c.SetOutputElements(c.elements(0));
           },
+      .gradient = ElementwiseGradient,
   };
 }
 
@@ -109,6 +120,10 @@ OpDef SumOp() {
               total = e.Call("add", {total, p.op().inputs[i]});
             }
             return total;
+          },
+      .gradient =
+          [](GradContext& g) {
+            for (size_t i = 0; i < g.input_count(); ++i) g.AccumulateBroadcast(i, g.output_grad());
           },
   };
 }

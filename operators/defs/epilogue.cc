@@ -1,6 +1,7 @@
 #include "operators/defs/epilogue.h"
 
 #include "operators/defs/elementwise.h"
+#include "operators/defs/gradients.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
@@ -54,6 +55,25 @@ std::string EmitEpilogue(const Problem& problem, std::string biased_product, Emi
     result = emitter.Call(problem.text("activation"), {result}, AttributesOf(*activation));
   }
   return result;
+}
+
+Term EpilogueGradient(GradContext& context) {
+  // The op again, without its activation and with only its first inputs.
+  const auto unfinished = [&](size_t inputs) {
+    std::vector<std::string> others;
+    for (size_t i = 1; i < inputs; ++i) others.push_back(context.input(i));
+    Attributes attributes = context.op().attributes;
+    attributes.erase("activation");
+    return context.input(0).Call(context.op().type, others, attributes);
+  };
+  Term gradient = context.output_grad();
+  if (const std::optional<FunctionCall> activation = ActivationOf(context)) {
+    gradient =
+        UnaryGradient(*activation, unfinished(context.input_count()), context.output(), gradient);
+  }
+  if (!context.has_input(Epilogue::kResidualInput)) return gradient;
+  context.AccumulateBroadcast(Epilogue::kResidualInput, gradient);
+  return gradient.Call("sum_to", {context.ShapeOf(unfinished(Epilogue::kResidualInput))});
 }
 
 }  // namespace weir

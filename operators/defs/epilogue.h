@@ -4,6 +4,7 @@
 #include <string>
 
 #include "framework/ir/emitter.h"
+#include "framework/ir/grad_context.h"
 #include "framework/ir/infer.h"
 #include "framework/problem.h"
 #include "operators/common/epilogue.h"
@@ -26,5 +27,8 @@ std::optional<Epilogue> EpilogueOf(const Problem& problem, const Shape& product)
 
 // Writes the residual and the activation as ops of their own.
 std::string EmitEpilogue(const Problem& problem, std::string biased_product, Emitter& emitter);
+
+// Gives the residual its gradient, and returns that of the product with its bias.
+Term EpilogueGradient(GradContext& context);
 
 }  // namespace weir

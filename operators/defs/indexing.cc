@@ -2,6 +2,7 @@
 
 #include "framework/ir/infer.h"
 #include "operators/defs/defs.h"
+#include "operators/defs/gradients.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
@@ -96,17 +97,24 @@ void AddIndexingOps(OpRegistry& ops) {
   ops.Add({.name = "scatter_nd",
            .inputs = {{"table"}, {"indices"}, {"updates"}},
            .attributes = {{"reduction", "none"}},
-           .infer = InferScatterNd});
+           .infer = InferScatterNd,
+           .gradient = ScatterNdGradient});
   const std::vector<InputDef> inputs = {{.name = "table", .weight = true}, {"indices"}};
-  ops.Add({.name = "gather", .inputs = inputs, .attributes = {{"axis", 0}}, .infer = InferGather});
+  ops.Add({.name = "gather",
+           .inputs = inputs,
+           .attributes = {{"axis", 0}},
+           .infer = InferGather,
+           .gradient = GatherGradient});
   ops.Add({.name = "gather_elements",
            .inputs = inputs,
            .attributes = {{"axis", 0}},
-           .infer = InferGatherElements});
+           .infer = InferGatherElements,
+           .gradient = MovedElementsGradient});
   ops.Add({.name = "gather_nd",
            .inputs = inputs,
            .attributes = {{"batch_dims", 0}},
-           .infer = InferGatherNd});
+           .infer = InferGatherNd,
+           .gradient = GatherGradient});
 }
 
 }  // namespace weir

@@ -4,6 +4,7 @@
 
 #include "operators/defs/defs.h"
 #include "operators/defs/epilogue.h"
+#include "operators/defs/gradients.h"
 #include "platform/fail.h"
 
 namespace weir {
@@ -45,6 +46,7 @@ OpDef MatmulOp() {
                                                      c.flag("transpose_b")));
           },
       .flops = MatmulFlops,
+      .gradient = MatmulGradient,
   };
 }
 
@@ -71,6 +73,7 @@ OpDef LinearOp() {
             if (p.has_input(Epilogue::kBiasInput)) y = e.Call("add", {y, in[Epilogue::kBiasInput]});
             return EmitEpilogue(p, y, e);
           },
+      .gradient = LinearGradient,
   });
 }
 
@@ -108,6 +111,7 @@ OpDef AttentionOp() {
             }
             return e.Call("matmul", {weights, in[2]});
           },
+      .gradient = AttentionGradient,
   };
 }
 

@@ -9,6 +9,7 @@
 #include "framework/ir/infer.h"
 #include "framework/tensor_values.h"
 #include "operators/defs/defs.h"
+#include "operators/defs/gradients.h"
 #include "platform/fail.h"
 #include "platform/runtime/parallel.h"
 #include "platform/strings.h"
@@ -246,33 +247,47 @@ void AddMovementOps(OpRegistry& ops) {
   ops.Add({.name = "transpose",
            .inputs = {{"x"}},
            .attributes = {{"perm", Ints{}}},
-           .infer = InferTranspose});
+           .infer = InferTranspose,
+           .gradient = TransposeGradient});
   ops.Add({.name = "concat",
            .inputs = {{.name = "parts", .variadic = true}},
            .attributes = {{"axis", 0, true}},
-           .infer = InferConcat});
+           .infer = InferConcat,
+           .gradient = ConcatGradient});
   ops.Add({.name = "split",
            .inputs = {{"x"}, ShapeInput("sizes", true)},
            .outputs = OpDef::kAnyCount,
            .attributes = {{"axis", 0}},
-           .infer = InferSplit});
+           .infer = InferSplit,
+           .gradient = SplitGradient});
   ops.Add({.name = "slice",
            .inputs = {{"x"},
                       ShapeInput("starts"),
                       ShapeInput("ends"),
                       ShapeInput("axes", true),
                       ShapeInput("steps", true)},
-           .infer = InferSlice});
-  ops.Add({.name = "expand", .inputs = {{"x"}, ShapeInput("shape")}, .infer = InferExpand});
-  ops.Add({.name = "tile", .inputs = {{"x"}, ShapeInput("repeats")}, .infer = InferTile});
+           .infer = InferSlice,
+           .gradient = SliceGradient});
+  ops.Add({.name = "expand",
+           .inputs = {{"x"}, ShapeInput("shape")},
+           .infer = InferExpand,
+           .gradient = [](GradContext& g) { g.AccumulateBroadcast(0, g.output_grad()); }});
+  ops.Add({.name = "tile",
+           .inputs = {{"x"}, ShapeInput("repeats")},
+           .infer = InferTile,
+           .gradient = MovedElementsGradient});
   ops.Add({.name = "pad",
            .inputs = {{"x"}, ShapeInput("pads"), {"value", true}, ShapeInput("axes", true)},
            .attributes = {{"mode", "constant"}},
-           .infer = InferPad});
+           .infer = InferPad,
+           .gradient = PadGradient});
   ops.Add({.name = "trilu",
            .inputs = {{"x"}, ShapeInput("diagonal", true)},
            .attributes = {{"upper", true}},
-           .infer = InferTrilu});
+           .infer = InferTrilu,
+           .gradient = [](GradContext& g) {
+             g.Accumulate(0, g.output_grad().Call("trilu", {g.input(1)}, g.op().attributes));
+           }});
   ops.Add({.name = kReorderOp,
            .inputs = {{"x"}},
            .attributes = {{"channel_block", 1, true}},

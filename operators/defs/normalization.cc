@@ -5,6 +5,7 @@
 #include "framework/ir/emitter.h"
 #include "framework/ir/infer.h"
 #include "operators/defs/defs.h"
+#include "operators/defs/gradients.h"
 
 namespace weir {
 namespace {
@@ -50,6 +51,7 @@ OpDef RowNormOp(std::string name, bool centered) {
       .flops = PerElement(centered ? 7 : 4),
       .decompose = [centered](const Problem& p,
                               Emitter& e) { return DecomposeRowNorm(p, e, centered); },
+      .gradient = [centered](GradContext& g) { RowNormGradient(g, centered); },
   };
 }
 
@@ -64,12 +66,14 @@ OpDef SoftmaxOp() {
             c.SetOutput(c.CommonFloatDType(), c.dims(0));
           },
       .flops = PerElement(5),
+      .gradient = SoftmaxGradient,
   };
 }
 
 OpDef LogSoftmaxOp() {
   OpDef def = SoftmaxOp();
   def.name = "log_softmax";
+  def.gradient = LogSoftmaxGradient;
   return def;
 }
 

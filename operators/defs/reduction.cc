@@ -1,8 +1,11 @@
 #include "operators/defs/reduction.h"
 
+#include <algorithm>
+
 #include "framework/ir/infer.h"
 #include "framework/tensor_values.h"
 #include "operators/defs/defs.h"
+#include "operators/defs/gradients.h"
 #include "platform/fail.h"
 
 namespace weir {
@@ -42,6 +45,50 @@ OpDef ReduceOp(std::string name, bool takes_bool) {
             }
           },
       .flops = OnePerInputElement,
+      .gradient = ReduceGradient,
+  };
+}
+
+void InferSumTo(InferContext& c) {
+  c.RequireNumbers();
+  c.RequireIndices(1, 1);
+  const std::optional<Dims> target = c.elements(1);
+  if (!target) return c.SetOutputOfUnknownRank(c.dtype(0));
+  c.RequireRank(0, target->size());
+  const Dims broadcast = Broadcast(c.dims(0), *target);
+  for (size_t axis = 0; axis < broadcast.size(); ++axis) {
+    RequireEqual(c.dims(0)[axis], broadcast[axis], "the sizes of the input and of the target");
+  }
+  c.SetOutput(c.dtype(0), *target);
+}
+
+std::string DecomposeSumTo(const Problem& p, Emitter& e) {
+  const Shape& x = p.shape(0);
+  const Shape& target = p.output().shape;
+  const size_t added = x.rank() - target.rank();
+  std::vector<int64_t> axes;
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    const int64_t size = axis < added ? 1 : target[axis - added];
+    if (x[axis] != size) axes.push_back(static_cast<int64_t>(axis));
+  }
+  std::string sum = p.op().inputs[0];
+  if (!axes.empty()) sum = e.Call("reduce_sum", {sum, e.Ints(axes)});
+  if (added == 0) return sum;
+  return e.Call("reshape", {sum, e.Ints({target.begin(), target.end()})}, {{"allowzero", true}});
+}
+
+// Undoes a broadcast: sums over the axes along which a tensor of this shape would be repeated.
+OpDef SumToOp() {
+  return {
+      .name = "sum_to",
+      .inputs = {{"x"}, {.name = "shape", .decides_shape = true}},
+      .infer = InferSumTo,
+      .flops = OnePerInputElement,
+      .decompose = DecomposeSumTo,
+      .gradient =
+          [](GradContext& g) {
+            g.Accumulate(0, g.output_grad().Call("expand", {g.ShapeOf(g.input(0))}));
+          },
   };
 }
 
@@ -50,6 +97,7 @@ OpDef ArgExtremeOp(std::string name) {
       .name = std::move(name),
       .inputs = {{"x"}},
       .attributes = {{"axis", 0}, {"keepdims", true}, {"select_last_index", false}},
+      .traits = {.zero_gradient = true},
       .infer =
           [](InferContext& c) {
             if (c.dims(0)[NormalizeAxis(c.integer("axis"), c.rank(0))] == 0) {
@@ -76,6 +124,12 @@ OpDef CumulativeSumOp() {
             c.SetOutput(c.dtype(0), c.dims(0));
           },
       .flops = OnePerInputElement,
+      .gradient =
+          [](GradContext& g) {
+            const Attributes mirrored = {{"exclusive", g.flag("exclusive")},
+                                         {"reverse", !g.flag("reverse")}};
+            g.Accumulate(0, g.output_grad().Call("cumsum", {g.input(1)}, mirrored));
+          },
   };
 }
 
@@ -89,6 +143,7 @@ std::vector<bool> ReducedAxes(const Problem& problem) {
 
 void AddReductionOps(OpRegistry& ops) {
   ops.Add(CumulativeSumOp());
+  ops.Add(SumToOp());
   for (const char* name : {"reduce_sum", "reduce_mean", "reduce_prod"})
     ops.Add(ReduceOp(name, false));
   for (const char* name : {"reduce_max", "reduce_min"}) ops.Add(ReduceOp(name, true));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "framework/ir/grad_context.h"
 #include "framework/ir/infer.h"
 #include "framework/tensor_values.h"
 #include "operators/defs/defs.h"
@@ -89,6 +90,13 @@ void InferRange(InferContext& c) {
   c.SetOutput(c.dtype(0), {length});
 }
 
+void RangeGradient(GradContext& g) {
+  const Term dy = g.output_grad();
+  const Term steps = ((g.output() - g.input(0)) / g.input(2)).Call("round");
+  g.Accumulate(0, g.ReshapedLike(dy.Call("reduce_sum"), g.input(0)));
+  g.Accumulate(2, g.ReshapedLike((dy * steps).Call("reduce_sum"), g.input(2)));
+}
+
 }  // namespace
 
 std::vector<int64_t> SizesOf(const Problem& problem) {
@@ -111,7 +119,8 @@ void AddSourceOps(OpRegistry& ops) {
            .inputs = {{.name = "start", .decides_shape = true},
                       {.name = "limit", .decides_shape = true},
                       {.name = "delta", .decides_shape = true}},
-           .infer = InferRange});
+           .infer = InferRange,
+           .gradient = RangeGradient});
   ops.Add({.name = "shape",
            .inputs = {{.name = "x", .shape_only = true}},
            .attributes = {{"start", 0}, {"end", int64_t{INT64_MAX}}},

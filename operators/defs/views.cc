@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/ir/grad_context.h"
 #include "framework/ir/infer.h"
 #include "operators/defs/defs.h"
 #include "platform/fail.h"
@@ -28,7 +29,16 @@ OpDef ViewOp(std::string name, std::vector<InputDef> inputs, std::vector<Attribu
               c.SetOutputOfUnknownRank(c.dtype(0));
             }
           },
+      .gradient =
+          [](GradContext& g) { g.Accumulate(0, g.ReshapedLike(g.output_grad(), g.input(0))); },
   };
+}
+
+OpDef IdentityOp(std::string name, bool stops_gradient) {
+  OpDef def = ViewOp(std::move(name), {{"x"}}, {}, [](const InferContext& c) { return c.dims(0); });
+  def.traits.zero_gradient = stops_gradient;
+  def.gradient = [](GradContext& g) { g.Accumulate(0, g.output_grad()); };
+  return def;
 }
 
 // The size that makes `others` hold as many elements as `input`. Equal names cancel.
@@ -122,7 +132,8 @@ std::optional<Dims> UnsqueezeDims(const InferContext& c) {
 }  // namespace
 
 void AddViewOps(OpRegistry& ops) {
-  ops.Add(ViewOp(kIdentityOp, {{"x"}}, {}, [](const InferContext& c) { return c.dims(0); }));
+  ops.Add(IdentityOp(kIdentityOp, false));
+  ops.Add(IdentityOp("stop_gradient", true));
   ops.Add(ViewOp("reshape", {{"x"}, {.name = "shape", .decides_shape = true}},
                  {{"allowzero", false}}, ReshapeDims));
   ops.Add(ViewOp("flatten", {{"x"}}, {{"axis", 1}}, FlattenDims));

@@ -99,11 +99,11 @@ Rewrite FuseLayerNorm() {
   };
 }
 
-// Takes the constant of a following `mul` as the scale, or of an `add` as the bias.
+// Takes the weight of a following `mul` as the scale, or of an `add` as the bias.
 Rewrite FuseNormWeights(const char* norm_type, const char* op_type, size_t input) {
   return {
       .name = std::string(norm_type) + "_" + op_type,
-      .match = Call(op_type, {Call(norm_type, {Any("x")}).As("norm"), Constant("weights")}),
+      .match = Call(op_type, {Call(norm_type, {Any("x")}).As("norm"), pattern::Weight("weights")}),
       .anchor = "norm",
       .require =
           [input](const Match& m) {
@@ -114,7 +114,7 @@ Rewrite FuseNormWeights(const char* norm_type, const char* op_type, size_t input
             const auto first =
                 static_cast<ptrdiff_t>(NormalizeAxis(norm.integer("axis"), x->size()));
             const Dims row(x->begin() + first, x->end());
-            const Shape& weights = m.facts("weights").constant.shape();
+            const Shape weights = m.facts("weights").type.shape().value_or(Shape{});
             return std::ranges::equal(row, weights, [](const Dim& dim, int64_t size) {
               return dim == size || (dim.is_named() && size > 1);
             });
@@ -182,11 +182,12 @@ Rewrite FuseAttention() {
 }  // namespace
 
 void AddCompositeFusions(Fusions& fusions) {
-  fusions.rewrites.insert(
-      fusions.rewrites.end(),
-      {FuseGelu(), FuseGeluTanh(), FuseSilu(), FuseRmsNorm(), FuseLayerNorm(),
-       FuseNormWeights("rms_norm", "mul", 1), FuseNormWeights("layer_norm", "mul", 1),
-       FuseNormWeights("layer_norm", "add", 2), FuseAttention()});
+  for (Rewrite rewrite :
+       {FuseGelu(), FuseGeluTanh(), FuseSilu(), FuseRmsNorm(), FuseLayerNorm(),
+        FuseNormWeights("rms_norm", "mul", 1), FuseNormWeights("layer_norm", "mul", 1),
+        FuseNormWeights("layer_norm", "add", 2), FuseAttention()}) {
+    fusions.rewrites.push_back(AidingGradients(std::move(rewrite)));
+  }
 }
 
 }  // namespace weir

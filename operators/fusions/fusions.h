@@ -14,6 +14,11 @@ void AddEpilogueFusions(Fusions& fusions);
 // Joins the elementwise ops that are left into `fused_elementwise` ops.
 void FuseElementwiseChains(Graph& graph);
 
+inline Rewrite AidingGradients(Rewrite rewrite) {
+  rewrite.aids_gradients = true;
+  return rewrite;
+}
+
 // -1 if the labelled variable's rank is not known.
 inline int64_t RankOf(const Match& match, std::string_view label) {
   const std::optional<Dims>& dims = match.facts(label).type.dims;

@@ -23,7 +23,9 @@ Rewrite DropUnchangedType() {
   const Pattern x = Any("x");
   return {
       .name = "unchanged_type",
-      .match = Either({Call("cast", {x}), Call("reshape", {x}), Call("expand", {x})}).As("y"),
+      .match = Either({Call("cast", {x}), Call("reshape", {x}), Call("expand", {x}),
+                       Call("sum_to", {x})})
+                   .As("y"),
       .require =
           [](const Match& m) {
             return m.facts("x").has_rank_and_dtype() && m.facts("x").type == m.facts("y").type;
@@ -94,8 +96,9 @@ Rewrite MeanOfPixelsAsPooling() {
 
 void AddSimplifications(Fusions& fusions) {
   fusions.rewrites.insert(fusions.rewrites.end(),
-                          {DropUnchangedType(), DropIdleTranspose(), MergeTransposes(),
-                           SquareByMultiplying(), MeanOfPixelsAsPooling()});
+                          {AidingGradients(DropUnchangedType()), DropIdleTranspose(),
+                           AidingGradients(MergeTransposes()),
+                           AidingGradients(SquareByMultiplying()), MeanOfPixelsAsPooling()});
 }
 
 }  // namespace weir

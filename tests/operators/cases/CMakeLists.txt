@@ -1,7 +1,8 @@
 find_package(benchmark REQUIRED)
 find_package(gflags REQUIRED)
 
-weir_add_test(weir_op_tests SOURCES *.cc LIBRARIES weir::weir gflags benchmark::benchmark)
+weir_add_test(weir_op_tests SOURCES *.cc ../../support/gradient_check.cc
+  LIBRARIES weir::weir gflags benchmark::benchmark)
 # These few files touch every element, and would otherwise take most of the run.
 set_source_files_properties(array.cc reference.cc reference_elementwise.cc reference_layers.cc
   reference_gradients.cc

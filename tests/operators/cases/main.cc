@@ -43,6 +43,7 @@ int Run(bool benchmarks) {
   }
   if (benchmarks) return RunBenchmarks(settings) ? 0 : 1;
   RegisterTests(settings);
+  RegisterGradientTests();
   return RUN_ALL_TESTS();
 }
 

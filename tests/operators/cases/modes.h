@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <string>
+
 #include "weir/place.h"
 
 // The two things that weir_op_tests does with the table. Both also read Weir's flags.
@@ -13,6 +16,13 @@ struct Settings {
 
 // A test named LIBRARY.CASE for each library that could serve each case.
 void RegisterTests(const Settings& settings);
+
+// For each gradient case, one named differences.gradient/CASE and one LIBRARY.gradient/CASE.
+void RegisterGradientTests();
+
+// For those two: whether the flags let a library serve an op type, and a test made at run time.
+bool FlagsAllow(const std::string& library, const std::string& type);
+void Register(const std::string& suite, const std::string& name, const std::function<void()>& body);
 
 // A benchmark for each case that has a result. Returns false if none matched or one failed.
 bool RunBenchmarks(const Settings& settings);

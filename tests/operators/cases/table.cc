@@ -77,7 +77,7 @@ const std::vector<OpCase>& AllCases() {
   static const Table all = [] {
     Table table;
     for (const auto add : {AddElementwiseCases, AddMatrixCases, AddWindowCases, AddStatisticsCases,
-                           AddMovementCases, AddShapeCases, AddModelCases}) {
+                           AddMovementCases, AddShapeCases, AddLossCases, AddModelCases}) {
       table.Allow(kExact);
       add(table);
     }

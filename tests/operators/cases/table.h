@@ -50,6 +50,7 @@ inline constexpr Tolerance kExact;
 inline constexpr Tolerance kProducts{.of_largest = 16};
 
 void AddElementwiseCases(Table& t);
+void AddLossCases(Table& t);
 void AddMatrixCases(Table& t);
 void AddModelCases(Table& t);
 void AddMovementCases(Table& t);
@@ -59,5 +60,7 @@ void AddWindowCases(Table& t);
 void AddWindowGradientCases(Table& t);
 
 const std::vector<OpCase>& AllCases();
+// Calls in f64 whose gradients are checked.
+const std::vector<OpCase>& GradientCases();
 
 }  // namespace weir::cases

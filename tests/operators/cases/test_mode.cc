@@ -153,9 +153,10 @@ void TestEveryFactoryServes(const KernelLibrary& library, const Settings& settin
   };
   for (const OpCase& op_case : AllCases()) {
     if (!op_case.error.empty() || (op_case.needs_ieee && !IsIeeeExact(library.name))) continue;
-    // The planner makes its own ops where one op reads another.
+    // The planner makes its own ops where one op reads another, or decomposes one.
     if (!unserved.contains(op_case.type()) &&
-        !(op_case.is_nested() && std::ranges::any_of(unserved, is_internal))) {
+        !((op_case.is_nested() || BuiltinOps().Get(op_case.type()).decompose) &&
+          std::ranges::any_of(unserved, is_internal))) {
       continue;
     }
     const Expression call = ParseCall(op_case.call);
@@ -169,16 +170,6 @@ void TestEveryFactoryServes(const KernelLibrary& library, const Settings& settin
     }
   }
   EXPECT_EQ(unserved, std::set<std::string>{}) << "Add a case that " << library.name << " accepts.";
-}
-
-bool FlagsAllow(const std::string& library, const std::string& type) {
-  const auto lists_type = [&](const char* flag) {
-    return std::ranges::count(SplitList(GetFlag(flag), ','), type) > 0;
-  };
-  if (lists_type("mkldnn_ops_off")) return library != kOneDnnLibrary;
-  if (lists_type("mkldnn_ops_on")) return library == kOneDnnLibrary;
-  const std::string use_mkldnn = GetFlag("use_mkldnn");
-  return use_mkldnn.empty() || (use_mkldnn == "true") == (library == kOneDnnLibrary);
 }
 
 // Where this is false, the run would be the very same as that of `cpu`.
@@ -214,13 +205,23 @@ class CountSkipsOnly : public testing::EmptyTestEventListener {
   std::unique_ptr<testing::TestEventListener> printer_;
 };
 
+}  // namespace
+
+bool FlagsAllow(const std::string& library, const std::string& type) {
+  const auto lists_type = [&](const char* flag) {
+    return std::ranges::count(SplitList(GetFlag(flag), ','), type) > 0;
+  };
+  if (lists_type("mkldnn_ops_off")) return library != kOneDnnLibrary;
+  if (lists_type("mkldnn_ops_on")) return library == kOneDnnLibrary;
+  const std::string use_mkldnn = GetFlag("use_mkldnn");
+  return use_mkldnn.empty() || (use_mkldnn == "true") == (library == kOneDnnLibrary);
+}
+
 void Register(const std::string& suite, const std::string& name,
               const std::function<void()>& body) {
   testing::RegisterTest(suite.c_str(), name.c_str(), nullptr, nullptr, __FILE__, __LINE__,
                         [body] { return new FunctionTest(body); });
 }
-
-}  // namespace
 
 void RegisterTests(const Settings& settings) {
   if (GTEST_FLAG_GET(brief)) {

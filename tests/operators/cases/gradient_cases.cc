@@ -1,0 +1,100 @@
+// Calls whose gradients are checked, by every f64 operand. An op with several outputs has one `[`
+// for each in place of results.
+
+#include "tests/operators/cases/table.h"
+
+namespace weir::cases {
+namespace {
+
+void AddElementwise(Table& t) {
+  t.Add("any",
+        "<abs|neg|exp|sin|cos|erf|tanh|relu|leaky_relu|elu|sigmoid|hard_sigmoid|hard_swish|silu|"
+        "softplus|gelu|gelu_tanh|identity>(f64[2,12]{-4~4})");
+  t.Add("positive", "<reciprocal|sqrt|log>(f64[7]{0.5~3})");
+  t.Add("slope", "<leaky_relu|elu>(f64[9], alpha=<0.3|-0.5>)");
+  t.Add("bounds", "clip(f64[12], <min=-0.4,max=0.5|min=0.0>)");
+  t.Add("flat", "add(<sign|floor|ceil|round>(f64[1]{0.3}), f64[4])");
+  t.Add("broadcast", "<add|sub|mul|max|min>(f64[<2,3|3|2,1|>], f64[<2,3|4,1,1>])");
+  t.Add("broadcast", "<div|mod|fmod>(f64[2,3]{-5~5}, f64[<2,3|3|>]{0.7~2})");
+  t.Add("ties", "<max|min>(f64[2]{1,2}, f64[2]{1,3})");
+  t.Add("both", "pow(f64[2,3]{0.5~2}, f64[3]{-2~2})");
+  t.Add("whole", "pow(f64[4]{-2,-0.5,0,1.5}, i64[<|4>]{<0~0|1~3>})");
+  t.Add("terms", "sum(f64[2,3], f64[3], f64[2,1])");
+  t.Add("broadcast", "where(bool[2,3], f64[3], f64[2,1])");
+  t.Add("same", "cast(f64[3], to=f64)");
+}
+
+void AddProducts(Table& t) {
+  t.Add("flags",
+        "matmul(f64[<|2,|3,1,>3,3], f64[<|2,>3,3], transpose_a=<false|true>, "
+        "transpose_b=<false|true>)");
+  t.Add("shapes", "matmul(f64[<4|3,4|2,3,4>], f64[<4|4,5|2,4,5>])");
+  t.Add("large", "matmul(f64[2,37,70], f64[70,45])");
+  t.Add("empty", "matmul(f64[0,4], f64[4,2])");
+  t.Add("bias", "linear(f64[<4|2,3,4>], f64[5,4], f64[<5|1|2,1,1>], transpose_b=true)");
+  t.Add("epilogue",
+        "linear(f64[3,4], f64[4,5], f64[5], f64[<3,5|5|2,3,5>], activation=<relu|gelu>)");
+  t.Add("plain", "attention(f64[2,2,5,4], f64[2,<2|1>,6,4], f64[2,$1,6,3], scale=0.5)");
+  t.Add("mask", "attention(f64[2,5,4], f64[2,6,4], f64[2,6,3], f64[<6|5,6|3,2,5,6>], scale=0.7)");
+  t.Add("one_query", "attention(f64[1,4], f64[6,4], f64[6,3], f64[5,6], scale=0.7)");
+  t.Add("masked_row",
+        "attention(f64[2,4], f64[2,4], f64[2,3], log(cast(bool[2,2]{0,0,1,1}, to=f64)), scale=0.7, "
+        "zero_nan_weights=true)");
+  t.Add("large",
+        "attention(f64[2,3,40,32], f64[2,3,50,32], f64[2,3,50,24], f64[2,1,1,50], scale=0.2)");
+}
+
+void AddStatistics(Table& t) {
+  t.Add("axis", "<softmax|log_softmax>(f64[2,3,4]{-3~3}, axis=<-1|1|0>)");
+  t.Add("weights", "layer_norm(f64[2,3,4], f64[<4|2,1,1|2,1,1,4>], f64[4])");
+  t.Add("axes", "<layer_norm|rms_norm>(f64[2,3,4], <_|f64[3,4]>, axis=<1|-2>, epsilon=0.01)");
+  t.Add("large", "<layer_norm|rms_norm>(f64[3,50,70], f64[70])");
+  t.Add("axes",
+        "<reduce_sum|reduce_mean|reduce_prod|reduce_max|reduce_min>(f64[2,3,2], <_|[1]|[-1,0]>, "
+        "keepdims=<true|false>)");
+  t.Add("noop", "<reduce_mean|reduce_prod|reduce_max>(f64[2,3], noop_with_empty_axes=true)");
+  t.Add("zeros", "reduce_prod(f64[3,3]{2,0,3,0,0,4,1,2,3}, [1])");
+  t.Add("ties", "reduce_max(f64[3]{2,2,1})");
+  t.Add("flags", "cumsum(f64[2,4], i64[]{-1}, exclusive=<false|true>, reverse=<false|true>)");
+  t.Add("shapes", "sum_to(f64[2,3,4], [<3,1|2,3,4|>])");
+
+  t.Add("labels", "cross_entropy(f64[4,3]{-3~3}, <i64|i32>[4]{0,2,1,2})");
+  t.Add("pixels", "cross_entropy(f64[2,3,2,2], i64[2,2,2]{0~2})");
+  t.Add("both", "<binary_cross_entropy|mean_squared_error>(f64[3,2]{-4~4}, f64[3,2]{0~1})");
+}
+
+void AddMovement(Table& t) {
+  t.Add("open", "reshape(f64[<2,3|0,3>], [-1])");
+  t.Add("axis", "flatten(f64[2,3,2], axis=2)");
+  t.Add("axes", "<squeeze|unsqueeze>(f64[2,1,3], [1])");
+  t.Add("perm", "transpose(f64[2,3,4]<|, perm=[1,2,0]>)");
+  t.Add("parts", "concat(f64[2,1], f64[2,0], f64[2,3], axis=<1|-1>)");
+  t.Add("parts", "split(f64[2,5], <_|[1,4]>, axis=-1)", "[], []");
+  t.Add("unit", "slice(f64[4,5], [<1,0|-3,-9|9,2>], [3,-1], <_|[-1,0]>)");
+  t.Add("steps", "slice(f64[4,5], [-1,0], [-9,9], [0,1], [-2,3])");
+  t.Add("broadcast", "expand(f64[3,1], [2,1,4])");
+  t.Add("repeats", "tile(f64[2,3], [2,3])");
+  t.Add("modes", "pad(f64[3,4], [1,-1,2,2], f64[], mode=<constant|reflect|edge|wrap>)");
+  t.Add("axes", "pad(f64[3,4], [2,1], _, [-1])");
+  t.Add("sides", "trilu(f64[2,3,4], i64[]{1}, upper=<true|false>)");
+  t.Add("repeated", "gather(f64[4,4], <i64[2,2]{0,3,-1,0}|i32[]{2}>, axis=<0|1>)");
+  t.Add("repeated", "gather_elements(f64[2,3], i64[2,2]{0,0,2,-2}, axis=1)");
+  t.Add("repeated", "gather_nd(f64[3,2,2], i64[3,1]{1,1,0}, batch_dims=<0|1>)");
+  t.Add("repeated",
+        "scatter_nd(f64[4,2], i64[3,1]{1,3,1}, f64[3,2], reduction=<none|add|mul|max|min>)");
+  t.Add("zeros", "scatter_nd(f64[2], i64[4,1]{0,0,1,1}, f64[4]{0,2,0,0}, reduction=mul)");
+  t.Add("steps", "range(f64[]{0.5}, f64[]{3}, f64[]{0.7})");
+}
+
+}  // namespace
+
+const std::vector<OpCase>& GradientCases() {
+  static const Table table = [] {
+    Table t;
+    for (const auto add : {AddElementwise, AddProducts, AddStatistics, AddMovement}) add(t);
+    return t;
+  }();
+  return table.cases();
+}
+
+}  // namespace weir::cases
