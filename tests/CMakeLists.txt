@@ -23,7 +23,7 @@ weir_add_test(weir_allocation_tests
   LIBRARIES weir::weir GTest::gtest_main)
 
 weir_add_test(weir_import_tests
-  SOURCES operators/import/*.cc
+  SOURCES operators/import/*.cc operators/adapt/*.cc
   LIBRARIES weir::weir ${WEIR_ONNX_PROTO} protobuf::libprotobuf GTest::gmock GTest::gtest_main)
 
 if(WEIR_WITH_ONEDNN)
