@@ -10,9 +10,10 @@ namespace weir {
 const OpRegistry& BuiltinOps() {
   static const OpRegistry registry = [] {
     OpRegistry ops;
-    for (const auto add : {AddControlOps, AddElementwiseOps, AddIndexingOps, AddLossOps,
-                           AddMatrixOps, AddMovementOps, AddNormalizationOps, AddReductionOps,
-                           AddSourceOps, AddStateOps, AddViewOps, AddWindowOps}) {
+    for (const auto add :
+         {AddControlOps, AddElementwiseOps, AddIndexingOps, AddLossOps, AddMatrixOps,
+          AddMovementOps, AddNormalizationOps, AddReductionOps, AddSourceOps, AddStateOps,
+          AddViewOps, AddWindowOps, AddDropoutOp, AddOptimizerOps}) {
       add(ops);
     }
     return ops;

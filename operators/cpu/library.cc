@@ -16,6 +16,7 @@ KernelLibrary MakeLibrary() {
   AddStatisticsKernels(library);
   AddProductKernels(library);
   AddSelectionKernels(library);
+  AddTrainingKernels(library);
   return library;
 }
 

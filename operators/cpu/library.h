@@ -14,6 +14,7 @@ void AddMovementKernels(KernelLibrary& library);
 void AddStatisticsKernels(KernelLibrary& library);
 void AddProductKernels(KernelLibrary& library);
 void AddSelectionKernels(KernelLibrary& library);
+void AddTrainingKernels(KernelLibrary& library);
 
 inline bool IsF32OrF64(DType dtype) { return dtype == DType::kF32 || dtype == DType::kF64; }
 

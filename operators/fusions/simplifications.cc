@@ -46,6 +46,16 @@ Rewrite DropIdleTranspose() {
   };
 }
 
+Rewrite DropIdleDropout() {
+  return {
+      .name = "idle_dropout",
+      .match = Call("dropout", {Any("x")}).As("y"),
+      .require =
+          [](const Match& m) { return !m.op("y").has_input(1) || m.op("y").number("ratio") == 0; },
+      .replace = JustX,
+  };
+}
+
 Rewrite MergeTransposes() {
   return {
       .name = "merge_transposes",
@@ -97,7 +107,7 @@ Rewrite MeanOfPixelsAsPooling() {
 void AddSimplifications(Fusions& fusions) {
   fusions.rewrites.insert(fusions.rewrites.end(),
                           {AidingGradients(DropUnchangedType()), DropIdleTranspose(),
-                           AidingGradients(MergeTransposes()),
+                           AidingGradients(DropIdleDropout()), AidingGradients(MergeTransposes()),
                            AidingGradients(SquareByMultiplying()), MeanOfPixelsAsPooling()});
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "operators/common/scalar_math.h"
+#include "operators/cpu/kernels/dropout.h"
 #include "operators/cpu/kernels/gemm.h"
 #include "weir/error.h"
 
@@ -37,6 +38,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 #include "operators/cpu/kernels/simd_functions.inc"
 #include "operators/cpu/kernels/simd_gemm.inc"
+#include "operators/cpu/kernels/simd_optimizers.inc"
 #include "operators/cpu/kernels/simd_rows.inc"
 #include "operators/cpu/kernels/simd_windows.inc"
 
@@ -50,8 +52,20 @@ constexpr TrainingRoutines kTraining = {kLanes,     kTableWidth, MultiplyTables,
 
 SimdRoutines Routines(std::string_view name) {
   static_assert(kPanelWidth <= SimdRoutines::kMaxPanelWidth);
-  return {name,          kTraining,      kPanelWidth, Gemm,    Depthwise, MaxPool,
-          WinogradInput, WinogradOutput, FindRow,     Softmax, Normalize};
+  return {.instruction_set = name,
+          .training = kTraining,
+          .panel_width = kPanelWidth,
+          .gemm = Gemm,
+          .depthwise = Depthwise,
+          .max_pool = MaxPool,
+          .winograd_input = WinogradInput,
+          .winograd_output = WinogradOutput,
+          .find_row = FindRow,
+          .softmax = Softmax,
+          .normalize = Normalize,
+          .update = Update,
+          .sum_of_squares = SumOfSquares,
+          .dropout = DropFloats};
 }
 
 }  // namespace weir::cpu::HWY_NAMESPACE

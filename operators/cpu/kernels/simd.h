@@ -62,6 +62,32 @@ struct WinogradTile {
   std::array<int64_t, 4> offsets{};
 };
 
+// With g = gradient_scale * gradient + penalty * parameter, an update gives
+// shrink * parameter - rate * direction. The direction is g if there are no moments; else
+// m1 = beta1 * m1 + g if there is one; else Adam's m1 / (sqrt(m2) * root_scale + epsilon).
+struct UpdateFactors {
+  double gradient_scale = 1;
+  double penalty = 0;
+  double shrink = 1;
+  double rate = 0;
+  double beta1 = 0;
+  double beta2 = 0;
+  double root_scale = 1;
+  double epsilon = 0;
+};
+
+template <typename T>
+struct UpdateRow {
+  T* parameter;
+  const T* gradient;
+  // Null where the optimizer has none.
+  T* moment1;
+  T* moment2;
+  int64_t count;
+};
+
+struct DropoutBlock;
+
 // The hot f32 loops, compiled once for each instruction set.
 struct SimdRoutines {
   // The rows of `a` that the product's innermost loop takes at once.
@@ -88,6 +114,9 @@ struct SimdRoutines {
   // Layer norm if `centered`, else RMS norm. The scale and bias may be null, and y may be x.
   void (*normalize)(const float* x, bool centered, float epsilon, const float* scale,
                     const float* bias, float* y, int64_t count);
+  void (*update)(const UpdateFactors& factors, const UpdateRow<float>& row);
+  double (*sum_of_squares)(const float* x, int64_t count);
+  void (*dropout)(const DropoutBlock& block, const float* x, float* y);
 };
 
 // The best that this processor runs, up to the limit that WEIR_MAX_ISA sets.

@@ -35,7 +35,7 @@ DType OutputDType(const OpView& view, const std::vector<const Facts*>& inputs) {
 }
 
 bool PassesWeightOn(const OpDef& def) {
-  return def.traits.view || def.name == "transpose" || def.name == kCastOp;
+  return def.traits.view || def.name == "transpose" || def.name == "dropout" || def.name == kCastOp;
 }
 
 bool CanBeParameter(const Tensor& tensor) {

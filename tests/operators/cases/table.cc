@@ -76,8 +76,9 @@ void Table::Expand(OpCase pattern, char choice_number) {
 const std::vector<OpCase>& AllCases() {
   static const Table all = [] {
     Table table;
-    for (const auto add : {AddElementwiseCases, AddMatrixCases, AddWindowCases, AddStatisticsCases,
-                           AddMovementCases, AddShapeCases, AddLossCases, AddModelCases}) {
+    for (const auto add :
+         {AddElementwiseCases, AddMatrixCases, AddWindowCases, AddStatisticsCases, AddMovementCases,
+          AddShapeCases, AddLossCases, AddTrainingCases, AddModelCases}) {
       table.Allow(kExact);
       add(table);
     }

@@ -56,6 +56,7 @@ void AddModelCases(Table& t);
 void AddMovementCases(Table& t);
 void AddShapeCases(Table& t);
 void AddStatisticsCases(Table& t);
+void AddTrainingCases(Table& t);
 void AddWindowCases(Table& t);
 void AddWindowGradientCases(Table& t);
 

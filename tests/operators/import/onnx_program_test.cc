@@ -143,7 +143,17 @@ TEST(OnnxProgram, DropsOptionalOutputsThatNobodyReads) {
   g.Input("x").Node("MaxPool", {"x"}, {"p", "indices"}, {{"kernel_shape", Ints{2}}});
   g.Node("Dropout", {"p"}, {"d", "mask"});
   g.Node("LayerNormalization", {"d", "x"}, {"y", "mean", "deviation"}).Output("y");
-  EXPECT_THAT(TypesBesideConstants(g.Import()), ElementsAre("max_pool", "identity", "layer_norm"));
+  EXPECT_THAT(TypesBesideConstants(g.Import()), ElementsAre("max_pool", "dropout", "layer_norm"));
+}
+
+TEST(OnnxProgram, KeepsTheRatioOfADropout) {
+  GraphMaker old;
+  old.Input("x").Node("Dropout", {"x"}, {"y"}, {{"ratio", 0.25}}).Output("y");
+  EXPECT_EQ(OpsOf(old.Import(10)).back().attributes.at("ratio").AsFloat(), 0.25);
+  GraphMaker g;
+  g.Input("x").Initializer("ratio", Tensor::Scalar(0.125F));
+  g.Node("Dropout", {"x", "ratio"}, {"y"}).Output("y");
+  EXPECT_EQ(OpsOf(g.Import()).back().attributes.at("ratio").AsFloat(), 0.125);
 }
 
 TEST(OnnxProgram, SortsAShuffledChain) {
