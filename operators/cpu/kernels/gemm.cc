@@ -14,22 +14,19 @@ int64_t PackedSize(int64_t k, int64_t n) {
 void PackPanels(const float* b, int64_t row_stride, int64_t column_stride, int64_t k, int64_t n,
                 float* panels) {
   const int64_t width = Simd().panel_width;
-  // A few rows at a time, so that both sides stay in the cache whichever way b lies.
-  constexpr int64_t kRowsAtOnce = 16;
-  for (int64_t first = 0; first < k; first += kRowsAtOnce) {
-    const int64_t last = std::min(first + kRowsAtOnce, k);
-    for (int64_t column = 0; column < n; column += width) {
-      const int64_t columns = std::min(width, n - column);
-      for (int64_t row = first; row < last; ++row) {
-        const float* from = b + row * row_stride + column * column_stride;
-        float* to = panels + column * k + row * width;
-        if (column_stride == 1) {
-          for (int64_t j = 0; j < columns; ++j) to[j] = from[j];
-        } else {
-          for (int64_t j = 0; j < columns; ++j) to[j] = from[j * column_stride];
-        }
-        std::fill(to + columns, to + width, 0.0F);
-      }
+  const int64_t whole = column_stride == 1 ? n / width : 0;
+  if (whole > 0) Simd().pack(b, row_stride, k, whole, panels);
+  for (int64_t column = whole * width; column < n; column += width) {
+    const int64_t columns = std::min(width, n - column);
+    const float* from = b + column * column_stride;
+    float* to = panels + column * k;
+    if (columns < width) std::fill_n(to, k * width, 0.0F);
+    if (row_stride == 1) {
+      Simd().transpose(from, column_stride, columns, k, to, width);
+      continue;
+    }
+    for (int64_t row = 0; row < k; ++row, from += row_stride, to += width) {
+      for (int64_t j = 0; j < columns; ++j) to[j] = from[j * column_stride];
     }
   }
 }

@@ -28,9 +28,16 @@ class PackedMatmul final : public Kernel {
   void Run(const KernelArgs& args) const override;
 
  private:
+  int64_t DepthAtOnce() const;
+  int64_t RowsAtOnce() const;
+  int64_t PanelFloats() const;
   int64_t ScratchPerThread() const;
-  void PackColumns(const float* b, int64_t column, int64_t columns, float* panels) const;
-  void RunPart(const KernelArgs& args, const ProductGrid::Part& part, float* scratch) const;
+  // Packs `depth` rows of b from the row `start` on.
+  void PackColumns(const float* b, int64_t start, int64_t depth, int64_t column, int64_t columns,
+                   float* panels) const;
+  // Adds the products of one slice of the inner dimension, which begins at `start`.
+  void RunSlice(const KernelArgs& args, const ProductGrid::Part& part, int64_t start,
+                float* scratch) const;
 
   Params params_;
   ProductGrid grid_;

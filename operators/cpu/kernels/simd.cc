@@ -39,6 +39,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "operators/cpu/kernels/simd_functions.inc"
 #include "operators/cpu/kernels/simd_gemm.inc"
 #include "operators/cpu/kernels/simd_optimizers.inc"
+#include "operators/cpu/kernels/simd_packing.inc"
 #include "operators/cpu/kernels/simd_rows.inc"
 #include "operators/cpu/kernels/simd_windows.inc"
 
@@ -56,6 +57,8 @@ SimdRoutines Routines(std::string_view name) {
           .training = kTraining,
           .panel_width = kPanelWidth,
           .gemm = Gemm,
+          .transpose = Transpose,
+          .pack = Pack,
           .depthwise = Depthwise,
           .max_pool = MaxPool,
           .winograd_input = WinogradInput,

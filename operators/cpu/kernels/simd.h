@@ -99,6 +99,11 @@ struct SimdRoutines {
   // The columns in one panel of a packed matrix.
   int64_t panel_width;
   void (*gemm)(const GemmTask& task);
+  // Writes the transpose of a [rows, columns] matrix, which it must not overlap.
+  void (*transpose)(const float* from, int64_t from_stride, int64_t rows, int64_t columns,
+                    float* to, int64_t to_stride);
+  // The part of PackPanels that copies whole panels from rows of adjacent elements.
+  void (*pack)(const float* b, int64_t row_stride, int64_t k, int64_t panel_count, float* panels);
   // The bias and the residual may be null.
   void (*depthwise)(const WindowRun& run, const float* filters, const float* bias,
                     const float* residual);
