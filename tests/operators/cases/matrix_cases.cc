@@ -26,6 +26,10 @@ void AddMatmuls(Table& t) {
   t.Add("transposed_b", "matmul(<f32|f64|i32>[7,19], $1[<|2,><5|131>,19], transpose_b=true)");
   t.Add("transposed_both",
         "matmul(<f32|f64>[2,70,101], $1[2,131,70], transpose_a=true, transpose_b=true)");
+  t.Add("transposed_in_slices",
+        "matmul(f32[<17|1030>,<16|45>], f32[<70|150>,$1], transpose_a=true, transpose_b=true)");
+  t.Add("transposed_tall", "matmul(f32[18,1543], f32[18,<5|97>], transpose_a=true)");
+  t.Add("transposed_no_depth", "matmul(f32[0,2], f32[0,1], transpose_a=true)", "f32[2,1]{0,0}");
   t.Add("vector_left", "matmul(<f32|f64>[9], $1[<9|9,5|2,9,5>])");
   t.Add("vector_right", "matmul(<f32|f64>[<5,9|2,5,9>], $1[9])");
   t.Add("batches", "matmul(<f32|f64>[<|1,|3,|2,1,|2,3,>5,9], $1[<|1,|3,|2,1,>9,7])");

@@ -22,6 +22,7 @@ void AddModelCases(Table& t) {
   t.Add("minilm",
         "attention(f32[1,12,128,32], f32[1,12,128,32], f32[1,12,128,32], f32[1,1,1,128],"
         " scale=0.1767767)");
+  t.Add("minilm_weight_gradient", "matmul(f32[256,384], f32[256,384], transpose_a=true)");
   t.Add("decoder_one_token", "matmul(f32[1,1536], f32[1536,256])");
 
   t.Allow({.of_largest = 4});

@@ -148,7 +148,7 @@ TEST(OnnxProgram, DropsOptionalOutputsThatNobodyReads) {
 
 TEST(OnnxProgram, KeepsTheRatioOfADropout) {
   GraphMaker old;
-  old.Input("x").Node("Dropout", {"x"}, {"y"}, {{"ratio", 0.25}}).Output("y");
+  old.Input("x").Node("Dropout", {"x"}, {"y"}, {{"ratio", 0.25F}}).Output("y");
   EXPECT_EQ(OpsOf(old.Import(10)).back().attributes.at("ratio").AsFloat(), 0.25);
   GraphMaker g;
   g.Input("x").Initializer("ratio", Tensor::Scalar(0.125F));
