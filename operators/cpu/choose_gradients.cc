@@ -5,12 +5,29 @@
 #include "operators/cpu/kernels/direct_conv.h"
 #include "operators/cpu/kernels/general_gradients.h"
 #include "operators/cpu/kernels/pool.h"
+#include "operators/cpu/kernels/winograd.h"
+#include "operators/cpu/kernels/winograd_grad_weights.h"
 #include "operators/cpu/library.h"
 #include "operators/defs/batch_norm.h"
 #include "operators/defs/window.h"
 
 namespace weir::cpu {
 namespace {
+
+KernelChoice ChooseGradInput(const ConvParams& params) {
+  KernelChoice choice =
+      WinogradConv::Suits(params) ? Accept<WinogradConv>(params) : Accept<DirectConv>(params);
+  choice.input_layouts = {{params.geometry.output_channels}};
+  choice.output_layout = {params.geometry.input_channels};
+  return choice;
+}
+
+KernelChoice ChooseGradWeights(const ConvParams& params) {
+  KernelChoice choice = WinogradConv::Suits(params) ? Accept<WinogradConvGradWeights>(params)
+                                                    : Accept<DirectConvGradWeights>(params);
+  choice.input_layouts = {{params.geometry.output_channels}, {params.geometry.input_channels}};
+  return choice;
+}
 
 KernelChoice ChooseConvGrad(const Problem& p) {
   if (!IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
@@ -19,16 +36,8 @@ KernelChoice ChooseConvGrad(const Problem& p) {
   if (p.dtype() == DType::kF64 || !CanSweep(conv)) {
     return Accept<GeneralConvGrad>({conv, of_weights, p.dtype(), p.threads});
   }
-  const ConvParams params{.geometry = conv, .threads = p.threads, .backward = true};
-  KernelChoice choice =
-      of_weights ? Accept<DirectConvGradWeights>(params) : Accept<DirectConv>(params);
-  choice.input_layouts = {{conv.output_channels}};
-  if (of_weights) {
-    choice.input_layouts.push_back({conv.input_channels});
-  } else {
-    choice.output_layout = {conv.input_channels};
-  }
-  return choice;
+  const ConvParams params{.geometry = conv, .threads = p.threads, .backward = !of_weights};
+  return of_weights ? ChooseGradWeights(params) : ChooseGradInput(params);
 }
 
 KernelChoice ChoosePoolGrad(const Problem& p) {

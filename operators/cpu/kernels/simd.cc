@@ -45,9 +45,11 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 #include "operators/cpu/kernels/simd_channels.inc"
 #include "operators/cpu/kernels/simd_tables.inc"
+#include "operators/cpu/kernels/simd_winograd_filters.inc"
 
-constexpr TrainingRoutines kTraining = {kLanes,     kTableWidth, MultiplyTables, MaxPoolGrad,
-                                        AddMoments, AddSums,     Affine};
+constexpr TrainingRoutines kTraining = {
+    kLanes,  kTableWidth, MultiplyTables,  MaxPoolGrad,    AddMoments,
+    AddSums, Affine,      WinogradFilters, WinogradSpread, WinogradTaps};
 
 }  // namespace
 

@@ -47,6 +47,17 @@ struct ChannelAffine {
   const float* offset = nullptr;
 };
 
+// A matrix of 3 x 3 filters, and the 16 planes that stand for it in Winograd's algorithm.
+struct WinogradFilterBlock {
+  int64_t rows;
+  int64_t columns;
+  // From one filter to the next.
+  int64_t row_stride;
+  int64_t column_stride;
+  int64_t plane_row_stride;
+  int64_t plane_stride;
+};
+
 // The part of SimdRoutines that backward ops and changing filters need.
 struct TrainingRoutines {
   int64_t lanes;
@@ -60,6 +71,14 @@ struct TrainingRoutines {
   void (*add_sums)(const ChannelRows& rows, double* sums, double* products);
   // dy or x may be null, which drops its term. The result may be written over either.
   void (*affine)(const ChannelRows& rows, const ChannelAffine& affine, float* result);
+  // Fills the planes' rows whole; beyond the columns, with values that mean nothing.
+  void (*winograd_filters)(const WinogradFilterBlock& block, const float* filters, bool flipped,
+                           float* planes);
+  // Transforms 2 x 2 pixels of an output's gradient, and writes one to each plane.
+  void (*winograd_spread)(const float* const* pixels, int64_t channels, float* planes,
+                          int64_t plane_stride);
+  // From the planes' gradient to the filters'.
+  void (*winograd_taps)(const WinogradFilterBlock& block, const float* planes, float* filters);
 };
 
 }  // namespace weir::cpu

@@ -16,6 +16,16 @@ struct Whole {
 struct Partial {
   int64_t count;
 
+#if HWY_TARGET == HWY_AVX3
+  // Only here are masked accesses both safe and quick on every processor.
+  HWY_INLINE Vec Load(const float* from, float fill = 0) const {
+    const auto mask = hn::FirstN(kTag, count);
+    return hn::IfThenElse(mask, hn::MaskedLoad(mask, kTag, from), Splat(fill));
+  }
+  HWY_INLINE void Store(Vec value, float* to) const {
+    hn::BlendedStore(value, hn::FirstN(kTag, count), kTag, to);
+  }
+#else
   HWY_INLINE Vec Load(const float* from, float fill = 0) const {
     float lanes[kLanes];
     for (int64_t i = 0; i < kLanes; ++i) lanes[i] = i < count ? from[i] : fill;
@@ -28,6 +38,7 @@ struct Partial {
       if (i < count) to[i] = lanes[i];
     }
   }
+#endif
 };
 
 // Calls `body(offset, access)` for each vector of an array, with a Whole or a Partial.

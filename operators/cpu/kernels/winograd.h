@@ -1,13 +1,16 @@
 #pragma once
 
 #include "operators/cpu/kernels/conv.h"
+#include "operators/cpu/kernels/winograd_tiles.h"
 
 namespace weir::cpu {
 
 // A 3 x 3 convolution of stride 1 by Winograd's F(2 x 2, 3 x 3): each tile of 2 x 2 outputs takes
 // 16 multiplications for a pair of channels instead of 36, as 16 matrix products. Its transforms
 // only add and halve, so it rounds about as the direct sum does, but an infinity may become NaN.
-// The filters must be constant, and take 16 / 9 of their size when packed.
+// The filters take 16 / 9 of their size when packed.
+//
+// `conv_grad_input` is such a convolution too, with the filters flipped and transposed.
 class WinogradConv final : public Kernel {
  public:
   static constexpr char kName[] = "winograd_conv";
@@ -24,22 +27,15 @@ class WinogradConv final : public Kernel {
   void Run(const KernelArgs& args) const override;
 
  private:
-  // The first output pixel of a tile.
-  struct Corner {
-    int64_t image;
-    int64_t y;
-    int64_t x;
-  };
-
-  Corner CornerOf(int64_t tile) const;
+  int64_t FilterPlaneStride() const;
   int64_t PlaneStride(int64_t channels) const;
   int64_t ScratchPerThread() const;
-  void TransformInput(const KernelArgs& args, int64_t tile, const float* zeros,
-                      float* planes) const;
-  void TransformOutput(const KernelArgs& args, int64_t tile, const ProductGrid::Part& part,
-                       const float* planes) const;
+  void TransformOutput(const KernelArgs& args, const WinogradTiles& tile,
+                       const ProductGrid::Part& part, const float* planes) const;
 
   Params params_;
+  // From the first input to the result, also where that is backward.
+  ConvGeometry conv_;
   ProductGrid grid_;
   int64_t tiles_at_once_;
 };

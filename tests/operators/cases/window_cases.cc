@@ -87,7 +87,7 @@ void AddConvEpilogues(Table& t) {
 void AddWideConvs(Table& t) {
   t.Allow(kProducts);
   t.Add("wide", "conv(f32[<1|2>,<32|37>,<12|13>,11], f32[<32|43>,$2,3,3], pads=[1,1,1,1])");
-  t.Add("wide_pads", "conv(f32[1,32,15,14], f32[32,32,3,3], f32[32], pads=<[0,0,0,0]|[2,0,1,4]>)");
+  t.Add("wide_pads", "conv(f32[2,32,15,14], f32[32,32,3,3], f32[32], pads=<[0,0,0,0]|[2,0,1,4]>)");
   t.Add("wide_epilogue",
         "conv(f32[1,72,22,21], f32[80,72,3,3], f32[80], f32[1,80,22,21], pads=[1,1,1,1], "
         "activation=<relu|silu>)");

@@ -57,6 +57,12 @@ void AddConvGradients(Table& t) {
   AddBoth(t, "threads_f64", "f64[2,8,28,28]", "f64[2,4,30,30]", "f64[8,4,3,3]");
   AddBoth(t, "threads_depthwise", "f32[2,40,30,31]", "f32[2,40,30,31]", "f32[40,1,5,5]",
           "group=40, pads=[2,2,2,2]");
+  // Sizes at which `cpu` changes to Winograd's algorithm, with odd edges and partial blocks.
+  AddBoth(t, "wide", "f32[2,<32|70>,<12|13>,11]", "f32[2,<37|130>,$2,11]", "f32[$1,$3,3,3]",
+          "pads=[1,1,1,1]");
+  AddBoth(t, "wide_unpadded", "f32[2,32,13,12]", "f32[2,32,15,14]", "f32[32,32,3,3]");
+  AddBoth(t, "wide_padded", "f32[2,32,16,16]", "f32[2,32,15,14]", "f32[32,32,3,3]",
+          "pads=[2,0,1,4]");
   AddBoth(t, "no_images", "f32[0,3,2,2]", "f32[0,2,4,4]", "f32[3,2,3,3]");
   AddBoth(t, "no_filters", "f32[2,0,2,2]", "f32[2,2,4,4]", "f32[0,2,3,3]");
 
