@@ -66,12 +66,30 @@ KernelChoice ChooseConv(const Problem& p) {
   return OverResidual(std::move(choice), *epilogue);
 }
 
+KernelChoice ChooseConvGrad(const Problem& p) {
+  const ConvGeometry conv = ConvGeometryOf(p);
+  const bool of_weights = p.op().type == "conv_grad_weights";
+  KernelChoice choice;
+  for (const auto& [input, output] : ConvFormats(conv)) {
+    const Conv::Params params{conv,        {}, input, output, p.inputs[1].constant.defined(),
+                              ThreadsOf(p)};
+    choice = of_weights ? Accept<ConvGradWeights>(params) : Accept<ConvGradInput>(params);
+    const Layout x = LayoutOf(input, conv.input_channels);
+    choice.input_layouts = {LayoutOf(output, conv.output_channels), of_weights ? x : Layout{}};
+    choice.output_layout = of_weights ? Layout{} : x;
+    if (!IsReference(choice)) break;
+  }
+  return choice;
+}
+
 }  // namespace
 
 void AddProductKernels(KernelLibrary& library) {
   library.Add("matmul", ChooseMatmul);
   library.Add("linear", ChooseMatmul);
   library.Add("conv", ChooseConv);
+  library.Add("conv_grad_input", ChooseConvGrad);
+  library.Add("conv_grad_weights", ChooseConvGrad);
 }
 
 }  // namespace weir::onednn

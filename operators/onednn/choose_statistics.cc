@@ -1,5 +1,6 @@
 // Ops that compute statistics: pooling and normalisation.
 
+#include "operators/defs/batch_norm.h"
 #include "operators/defs/normalization.h"
 #include "operators/defs/window.h"
 #include "operators/onednn/choose.h"
@@ -35,18 +36,31 @@ KernelChoice ChoosePool(const Problem& p) {
   if (pool.kind != PoolKind::kMax && pool.window.taps() > kMaxAveragedTaps) {
     return Decline("the window is so large that oneDNN's sum would lose digits");
   }
-  const Format format = FormatOf(p.inputs[0].layout, pool.channels);
-  return InLayout(Accept<Pool>({pool, format, ThreadsOf(p)}), LayoutOf(format, pool.channels));
+  // A backward op has dy in front, and follows the layout of x too.
+  const Format format = FormatOf(p.inputs.back().layout, pool.channels);
+  const Pool::Params params{pool, format, ThreadsOf(p)};
+  return InLayout(p.inputs.size() == 1 ? Accept<Pool>(params) : Accept<PoolGrad>(params),
+                  LayoutOf(format, pool.channels), p.inputs.size());
 }
 
 KernelChoice ChooseBatchNorm(const Problem& p) {
+  const bool backward = p.op().type == kBatchNormGradOp;
+  const size_t x_input = backward ? 1 : 0;
   const Shape& x = p.shape(0);
   const int64_t pixels = SizeOfAxes(x, 2);
   // With one pixel all formats are the same in memory, and this one has vectors of channels.
-  const Format format = pixels == 1 ? Format::kChannelsLast : FormatOf(p.inputs[0].layout, x[1]);
-  const auto epsilon = static_cast<float>(p.number("epsilon"));
-  return InPlace(InLayout(Accept<BatchNorm>({x[0], x[1], pixels, format, epsilon, ThreadsOf(p)}),
-                          LayoutOf(format, x[1])));
+  const Format format =
+      pixels == 1 ? Format::kChannelsLast : FormatOf(p.inputs[x_input].layout, x[1]);
+  const BatchNorm::Params params{
+      .batch = x[0],
+      .channels = x[1],
+      .pixels = pixels,
+      .format = format,
+      .epsilon = static_cast<float>(p.number("epsilon")),
+      .threads = ThreadsOf(p),
+      .batch_statistics = backward ? p.flag("batch_statistics") : p.op().type != kBatchNormOp};
+  return InPlace(InLayout(backward ? Accept<BatchNormGrad>(params) : Accept<BatchNorm>(params),
+                          LayoutOf(format, x[1]), x_input + 1));
 }
 
 KernelChoice ChooseRowNorm(const Problem& p) {
@@ -67,8 +81,11 @@ KernelChoice ChooseSoftmax(const Problem& p) {
 void AddStatisticsKernels(KernelLibrary& library) {
   for (const char* type : {"max_pool", "average_pool", "global_average_pool"}) {
     library.Add(type, ChoosePool);
+    library.Add(type + std::string("_grad"), ChoosePool);
   }
-  library.Add("batch_norm", ChooseBatchNorm);
+  for (const char* type : {kBatchNormOp, kBatchNormTrainingOp, kBatchNormGradOp}) {
+    library.Add(type, ChooseBatchNorm);
+  }
   for (const char* type : {"layer_norm", "rms_norm"}) library.Add(type, ChooseRowNorm);
   // Not log_softmax, which inherits the error of oneDNN's log.
   library.Add("softmax", ChooseSoftmax);

@@ -25,6 +25,23 @@ class Conv final : public PrimitiveKernel {
   explicit Conv(const Params& params);
 };
 
+// These two take the forward convolution's parameters, without an epilogue.
+class ConvGradInput final : public PrimitiveKernel {
+ public:
+  static constexpr char kName[] = "onednn_conv_grad_input";
+  using Params = Conv::Params;
+
+  explicit ConvGradInput(const Params& params);
+};
+
+class ConvGradWeights final : public PrimitiveKernel {
+ public:
+  static constexpr char kName[] = "onednn_conv_grad_weights";
+  using Params = Conv::Params;
+
+  explicit ConvGradWeights(const Params& params);
+};
+
 class Matmul final : public PrimitiveKernel {
  public:
   static constexpr char kName[] = "onednn_matmul";

@@ -17,6 +17,7 @@ using MemoryDesc = dnnl::memory::desc;
 
 inline constexpr auto kF32 = dnnl::memory::data_type::f32;
 inline constexpr auto kInference = dnnl::prop_kind::forward_inference;
+inline constexpr auto kTraining = dnnl::prop_kind::forward_training;
 
 struct Recipe {
   static constexpr int kUnused = DNNL_ARG_UNDEF;
@@ -25,11 +26,17 @@ struct Recipe {
   dnnl::primitive_desc_base primitive;
   // For each input of the op, the DNNL_ARG_* that it is passed as.
   std::vector<int> arguments;
+  // The same for its outputs.
+  std::vector<int> results = {DNNL_ARG_DST};
   // How the weights lie in their tensor, if the primitive was free to choose another format.
   std::optional<MemoryDesc> stored_weights;
   bool constant_weights = false;
   // The primitive adds to its output, which must hold the residual first.
   bool residual = false;
+  // How the result must lie in its tensor, if the primitive was free to choose another format.
+  std::optional<MemoryDesc> stored_result;
+  // The forward pass that turns the second input into the workspace that the primitive reads.
+  std::optional<dnnl::primitive_desc_base> forward;
 };
 
 // Strict f32 arithmetic in the caller's scratch memory, followed by the epilogue's post-ops.

@@ -4,7 +4,7 @@
 #include "operators/onednn/kernels/format.h"
 #include "operators/onednn/kernels/primitive_kernel.h"
 
-// Pooling and normalisation. All but Pool may write over their first input.
+// Pooling and normalisation. All but the pools may write over their first input.
 namespace weir::onednn {
 
 class Pool final : public PrimitiveKernel {
@@ -19,6 +19,16 @@ class Pool final : public PrimitiveKernel {
   explicit Pool(const Params& params);
 };
 
+// For the maxima it pools again, since oneDNN wants to be told where they were.
+class PoolGrad final : public PrimitiveKernel {
+ public:
+  static constexpr char kName[] = "onednn_pool_grad";
+  using Params = Pool::Params;
+
+  explicit PoolGrad(const Params& params);
+};
+
+// `batch_norm`, or with batch statistics `batch_norm_training`.
 class BatchNorm final : public PrimitiveKernel {
  public:
   static constexpr char kName[] = "onednn_batch_norm";
@@ -29,9 +39,18 @@ class BatchNorm final : public PrimitiveKernel {
     Format format = Format::kPlain;
     float epsilon = 0;
     int threads = 1;
+    bool batch_statistics = false;
   };
 
   explicit BatchNorm(const Params& params);
+};
+
+class BatchNormGrad final : public PrimitiveKernel {
+ public:
+  static constexpr char kName[] = "onednn_batch_norm_grad";
+  using Params = BatchNorm::Params;
+
+  explicit BatchNormGrad(const Params& params);
 };
 
 // `layer_norm` if centered, else `rms_norm`.
