@@ -7,7 +7,6 @@
 #include "operators/defs/defs.h"
 #include "operators/defs/epilogue.h"
 #include "operators/defs/window.h"
-#include "platform/fail.h"
 
 namespace weir {
 namespace {
@@ -56,10 +55,7 @@ OpDef PoolGradOp(const OpDef& pool) {
 }  // namespace
 
 void ConvGradient(GradContext& c) {
-  if (c.has_input(Epilogue::kResidualInput) || ActivationOf(c)) {
-    Fail("its epilogue has no gradient. Write the residual and the activation as ops.");
-  }
-  const Term dy = c.output_grad();
+  const Term dy = EpilogueGradient(c);
   Attributes attributes = c.op().attributes;
   std::erase_if(attributes,
                 [](const auto& entry) { return entry.first.starts_with("activation"); });

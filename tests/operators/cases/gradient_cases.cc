@@ -44,6 +44,31 @@ void AddProducts(Table& t) {
         "attention(f64[2,3,40,32], f64[2,3,50,32], f64[2,3,50,24], f64[2,1,1,50], scale=0.2)");
 }
 
+void AddWindows(Table& t) {
+  t.Add("window",
+        "conv(f64[2,3,6,7], f64[4,3,3,2], f64[4], <strides=[2,3]|dilations=[2,2],pads=[1,0,2,3]|"
+        "auto_pad=same_upper|strides=[2,2],auto_pad=same_lower>)");
+  t.Add("groups", "conv(f64[2,4,5,5], f64[<6,2,3,3],group=2|4,1,3,3],group=4|8,1,2,2],group=4>)");
+  t.Add("ranks", "conv(f64[2,2,<7|3,4,4>], f64[3,2,$1], f64[3], auto_pad=same_upper)");
+  t.Add("epilogue",
+        "conv(f64[2,3,5,6], f64[4,3,3,3], f64[4], <_|f64[2,4,3,4]|f64[4,1,1]|f64[3,2,4,3,4]>, "
+        "activation=<relu|silu>)");
+  t.Add("wide", "conv(f64[2,32,12,12], f64[32,32,3,3], pads=[1,1,1,1])");
+  t.Add("window",
+        "<max_pool|average_pool>(f64[2,<2|8>,5,6], kernel_shape=[3,2], "
+        "<strides=[2,2],pads=[1,1,1,0],ceil_mode=true|dilations=[2,1],auto_pad=same_upper>)");
+  t.Add("ranks",
+        "<max_pool|average_pool>(f64[1,2,<2|2,2,2>], kernel_shape=[$2], auto_pad=same_lower)");
+  t.Add("counted",
+        "average_pool(f64[2,2,5], kernel_shape=[3], pads=[1,1], count_include_pad=true)");
+  t.Add("ranks", "global_average_pool(f64[2,3<|,4|,2,3>])");
+  t.Add("after_conv", "global_average_pool(conv(f64[2,2,4,4], f64[9,2,3,3], f64[9]))");
+  t.Add("ranks",
+        "batch_norm(f64[2,3<|,4|,2,3>], f64[3], f64[3], f64[3], f64[3]{0.5~2}, epsilon=0.1)");
+  t.Add("ranks", "batch_norm_training(f64[5,3<|,4|,2,3>], f64[3], f64[3], epsilon=0.1)");
+  t.Add("after_conv", "batch_norm_training(conv(f64[2,2,4,4], f64[9,2,3,3]), f64[9], f64[9])");
+}
+
 void AddStatistics(Table& t) {
   t.Add("axis", "<softmax|log_softmax>(f64[2,3,4]{-3~3}, axis=<-1|1|0>)");
   t.Add("weights", "layer_norm(f64[2,3,4], f64[<4|2,1,1|2,1,1,4>], f64[4])");
@@ -91,7 +116,8 @@ void AddMovement(Table& t) {
 const std::vector<OpCase>& GradientCases() {
   static const Table table = [] {
     Table t;
-    for (const auto add : {AddElementwise, AddProducts, AddStatistics, AddMovement}) add(t);
+    for (const auto add : {AddElementwise, AddProducts, AddWindows, AddStatistics, AddMovement})
+      add(t);
     return t;
   }();
   return table.cases();
