@@ -65,21 +65,25 @@ Batcher::Outcome Batcher::VisitView(Op& op, Emitter& e) {
 // In memory the examples lie as [before, example, after]. So they do after a reshape, and the
 // task is to find an axis that starts or ends with the example.
 Batcher::Outcome Batcher::PlaceAfterReshape(const Dims& in, Batching from, const Dims& out) const {
-  // Both sides are compared up to and with the example.
-  Dims before(in.begin(), in.begin() + static_cast<ptrdiff_t>(from.axis));
-  before.push_back(from.interleaved ? in[from.axis] : batch_);
+  // The sizes up to and with the example, and those from the example on.
+  const auto halves = [&](const Dims& dims, Batching at) {
+    const auto axis = dims.begin() + static_cast<ptrdiff_t>(at.axis);
+    std::pair both(Dims(dims.begin(), axis + 1), Dims(axis, dims.end()));
+    (at.interleaved ? both.second.front() : both.first.back()) = batch_;
+    return both;
+  };
+  const auto [before, after] = halves(in, from);
   std::vector<Batching> places;
-  Dims passed;
   for (size_t axis = 0; axis < out.size(); ++axis) {
     const Dim& size = out[axis];
-    const bool divides = batch_ == 1 || (size.is_number() && size.value() % batch_ == 0);
-    passed.emplace_back(batch_);
-    if (divides && EqualProducts(passed, before)) {
+    if (batch_ > 1 && !(size.is_number() && size.value() % batch_ == 0)) continue;
+    for (const bool interleaved : {false, true}) {
+      // The totals are equal, so either half proves the other.
+      const auto [first, second] = halves(out, {axis, interleaved});
+      if (!EqualProducts(first, before) && !EqualProducts(second, after)) continue;
       if (size == batch_) return Batching{axis};
-      places.push_back({axis});
+      places.push_back({axis, interleaved});
     }
-    passed.back() = size;
-    if (divides && EqualProducts(passed, before)) places.push_back({axis, true});
   }
   if (places.empty()) return std::nullopt;
   // Either place is right, but the ops that follow tend to mix the features of the last axis.
@@ -101,6 +105,9 @@ Batcher::Outcome Batcher::VisitReshape(Op& op, Emitter& e) {
     if (size != batch_) grown = e.Call("mul", {count_, e.Ints({size.value() / batch_})});
   } else if ((*target)[to->axis] == -1) {
     return to;
+  } else if (std::ranges::count(out, true, [](const Dim& dim) { return dim.value() < 1; }) == 1 &&
+             std::ranges::count(*target, Dim(-1)) == 0) {
+    grown = e.Ints({-1});
   } else if ((*target)[to->axis].is_named()) {
     const auto end = static_cast<int64_t>(to->axis) + 1;
     grown = e.Call("mul", {count_, Part(op.inputs[1], to->axis, end, e)});

@@ -48,6 +48,12 @@ bool IsPositionTable(const std::vector<double>& values, const Shape& shape) {
   return rows >= 3 && (starts_with(0) || starts_with(std::acos(0.0)));
 }
 
+bool ArePositions(const std::vector<double>& values) {
+  double next = 0;
+  return values.size() >= 4 &&
+         std::ranges::all_of(values, [&](double value) { return value == next++; });
+}
+
 // The frequencies of rotary embeddings fall from 1 by a constant factor.
 bool AreFrequencies(const std::vector<double>& values) {
   if (values.size() < 4 || values[0] != 1 || !(values[1] > 0 && values[1] < 1)) return false;
@@ -150,13 +156,17 @@ std::string WeightRoles::LayerOfBias(const Use& use) const {
 std::string WeightRoles::WhyFixed(const Tensor& value, const Use& use) const {
   const Op& op = *use.op;
   if (!model_.is_exported() || CameFrom(op, "PRelu")) return "";
+  // A small operand of a matrix product may be a list of frequencies.
+  constexpr int64_t kMaxFrequencies = 1024;
+  if (IsLayer(op) && (op.type != "matmul" || value.size() > kMaxFrequencies)) return "";
+  if (IsInsideGroupNorm(op) && IsUniform(value)) return "a part of a group norm";
   const bool is_arithmetic = IsOneOf(op, {"add", "sub", "mul"});
   const bool is_bias = !LayerOfBias(use).empty();
-  if ((IsLayer(op) && (op.type != "matmul" || Varies(op))) && value.size() > 1024) return "";
-  if (IsLayer(op) && op.type != "matmul") return "";
 
   const std::vector<double> values = ValuesAs<double>(Storage::Peek(value));
-  if (AreFrequencies(values) || IsPositionTable(values, value.shape())) return "a position table";
+  if (ArePositions(values) || AreFrequencies(values) || IsPositionTable(values, value.shape())) {
+    return "a position table";
+  }
   if (op.type == "concat") {
     const bool is_token = value.shape().rank() == 3 && value.shape()[1] == 1;
     if (!is_token && IsUniform(value)) return "padding";
@@ -166,19 +176,31 @@ std::string WeightRoles::WhyFixed(const Tensor& value, const Use& use) const {
   if (value.size() == 1 && !is_bias) return "a scalar";
   const bool masks_nothing = op.type == "add" && !is_bias && FeedsSoftmax(op) && IsUniform(value);
   if (masks_nothing || IsMask(values, value.shape().rank())) return "a mask";
-  if (Varies(op) && !features_.empty() && !features_.contains(op.outputs[0]) && is_arithmetic) {
+  if (is_arithmetic && Varies(op) && !features_.empty() && !features_.contains(op.outputs[0])) {
     return "it scales or shifts the input";
   }
-  const std::vector<Variable>& inputs = model_.blocks[0].inputs;
-  const auto has_its_batch = [&](const Variable& input) {
+  return RepeatsOverBatch(value) ? "a copy for each example of the exported batch" : "";
+}
+
+// An exporter that folds constants expands a class token, say, to its fixed batch size.
+bool WeightRoles::RepeatsOverBatch(const Tensor& value) const {
+  const Shape& shape = value.shape();
+  const auto has_that_batch = [&](const Variable& input) {
     const std::optional<Dims>& dims = input.type.dims;
-    return dims && !dims->empty() && dims->front() == value.shape()[0];
+    return dims && !dims->empty() && dims->front() == shape[0];
   };
-  if (value.shape().rank() >= 3 && value.shape()[0] > 1 && value.size() > value.shape()[0] &&
-      std::ranges::any_of(inputs, has_its_batch) && IsUniformAlong(value, 0)) {
-    return "a copy for each example of the exported batch";
+  return shape.rank() >= 3 && shape[0] > 1 && value.size() > shape[0] &&
+         std::ranges::any_of(model_.blocks[0].inputs, has_that_batch) && IsUniformAlong(value, 0);
+}
+
+// PyTorch writes a group norm as an InstanceNormalization by ones and zeros, between reshapes.
+bool WeightRoles::IsInsideGroupNorm(const Op& op) const {
+  const Op* before = &op;
+  while (before != nullptr && CameFrom(*before, "InstanceNormalization") &&
+         !before->inputs.empty()) {
+    before = wiring_.Writer(before->inputs[0]);
   }
-  return "";
+  return before != nullptr && before != &op && CameFrom(*before, "Reshape");
 }
 
 std::string WeightRoles::WhyFixed(const Tensor& value, const std::vector<Use>& uses) const {

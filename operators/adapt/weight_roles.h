@@ -42,6 +42,8 @@ class WeightRoles {
   void AddUses(const std::string& variable, std::vector<Use>& uses) const;
   bool Varies(const Op& op) const;
   bool FeedsSoftmax(const Op& op) const;
+  bool RepeatsOverBatch(const Tensor& value) const;
+  bool IsInsideGroupNorm(const Op& op) const;
 
   const EditableModel& model_;
   Wiring wiring_;

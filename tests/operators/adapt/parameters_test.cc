@@ -87,6 +87,24 @@ TEST(AdaptParameters, FixedTablesAreNotTrainedBySurprise) {
   EXPECT_THAT(Trained(Adapt(g.Import(), {.output = "aside"})), ElementsAre("w", "learnt", "u"));
 }
 
+TEST(AdaptParameters, WhatAnExporterMadeUpIsNotTrained) {
+  GraphMaker g;
+  g.Input("x", F32({2, 1, 4})).Output("y").Initializer("w", Random({4, 4}));
+  g.Initializer("token", Floats({2, 1, 4}, {1, 2, 3, 4, 1, 2, 3, 4}));
+  g.Initializer("frequencies", Floats({4}, {1, 0.1, 0.01, 0.001}));
+  g.Initializer("positions", Floats({4}, {0, 1, 2, 3}));
+  g.Node("Mul", {"positions", "frequencies"}, {"angles"}).Node("Cos", {"angles"}, {"cosines"});
+  g.Node("MatMul", {"x", "w"}, {"q"}).Node("Mul", {"q", "cosines"}, {"a"});
+  g.Node("Concat", {"token", "a"}, {"b"}, {{"axis", 1}});
+  g.Initializer("groups", List({0, 2, -1})).Node("Reshape", {"b", "groups"}, {"c"});
+  g.Initializer("ones", Filled({2}, 1)).Initializer("zeros", Filled({2}, 0));
+  g.Node("InstanceNormalization", {"c", "ones", "zeros"}, {"d"});
+  g.Initializer("scale", Filled({2, 1}, 1)).Node("Mul", {"d", "scale"}, {"y"});
+  const AdaptedModel adapted = Adapt(g.Import(), {});
+  EXPECT_THAT(Trained(adapted), ElementsAre("w", "scale"));
+  EXPECT_EQ(adapted.fixed_batch, 0);
+}
+
 TEST(AdaptParameters, PatternsMatchNamesAndReaders) {
   const Model model = TwoLayers().Import();
   EXPECT_THAT(Trained(Adapt(model, {.freeze = {"/body/*"}})), ElementsAre("w", "head.bias"));

@@ -122,6 +122,17 @@ TEST(Rebatch, OpenLengthsStayOpen) {
   for (const int64_t tokens : {1, 5}) ExpectRebatched(c, {1, tokens, 4});
 }
 
+TEST(Rebatch, ALengthThatIsComputed) {
+  Chain c({1, "tokens", 4});
+  const std::string tokens = c.Call("Abs", {c.Call("Shape", {"x"}, {{"start", 1}, {"end", 2}})});
+  const auto tokens_and = [&](const Ints& others) {
+    return c.Call("Concat", {tokens, c.Add(List(others))}, {{"axis", 0}});
+  };
+  c.Then("Transpose", {}, {{"perm", Ints{1, 0, 2}}}).Then("Reshape", {tokens_and({4})});
+  c.Then("Softmax").Then("Reshape", {tokens_and({1, 4})}).With("ReduceSum", {0}, {{"keepdims", 0}});
+  ExpectRebatched(c, {1, 5, 4});
+}
+
 TEST(Rebatch, AnOutputThatLostItsFirstAxis) {
   ExpectRebatched(Chain({1, 3}).Then("Squeeze"), {1, 3});
   ExpectRebatched(Chain({1, 1}).Then("Squeeze"), {1, 1});
