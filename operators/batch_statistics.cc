@@ -7,6 +7,7 @@
 
 #include "framework/ir/op_def.h"
 #include "framework/ir/unique_names.h"
+#include "operators/builtins.h"
 #include "operators/defs/batch_norm.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -30,8 +31,11 @@ UniqueNames NamesIn(const Program& program) {
 
 class NormSwitcher {
  public:
-  NormSwitcher(Program program, double momentum)
-      : program_(std::move(program)), momentum_(momentum), names_(NamesIn(program_)) {}
+  NormSwitcher(Program program, double momentum, bool only_trained)
+      : program_(std::move(program)),
+        momentum_(momentum),
+        only_trained_(only_trained),
+        names_(NamesIn(program_)) {}
 
   Program Run() && {
     SwitchBlock(0);
@@ -43,12 +47,18 @@ class NormSwitcher {
   void SwitchBlock(int block) {
     for (size_t index = 0; index < program_.block(block).ops.size(); ++index) {
       const Op& op = program_.block(block).ops[index];
-      if (op.type == kBatchNormOp) {
+      if (op.type == kBatchNormOp && !(only_trained_ && IsFrozen(op.inputs[1]))) {
         SwitchNorm(block, index);
       } else if (op.type == kIfOp) {
         for (const int branch : std::vector(op.blocks)) SwitchBlock(branch);
       }
     }
+  }
+
+  bool IsFrozen(const std::string& scale) const {
+    return std::ranges::any_of(program_.persistables(), [&](const Persistable& kept) {
+      return kept.name == scale && !kept.is_parameter;
+    });
   }
 
   void SwitchNorm(int block, size_t index) {
@@ -90,6 +100,7 @@ class NormSwitcher {
 
   Program program_;
   double momentum_;
+  bool only_trained_;
   UniqueNames names_;
   std::map<std::string, std::string> owners_;
 };
@@ -101,7 +112,11 @@ void UseBatchStatistics(Program& program, double momentum) {
     Fail("the batch norms' momentum is {}. Use a value from 0 to 1.", momentum);
   }
   Verify(program);
-  program = NormSwitcher(program, momentum).Run();
+  program = NormSwitcher(program, momentum, /*only_trained=*/false).Run();
+}
+
+void UseBatchStatisticsWhereTrained(Program& program, double momentum) {
+  program = NormSwitcher(program, momentum, /*only_trained=*/true).Run();
 }
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #include "platform/atomic_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -135,12 +136,17 @@ void AtomicFile::OpenTemporary() {
     // Not derived from the target's name, which may already be as long as a name can be.
     fs::path candidate = FolderOf(target_) / fmt::format(".weir-{}-{}.tmp", getpid(), count++);
     descriptor_ = open(candidate.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ >= 0) {
-      temporary_ = std::move(candidate);
-    } else if (errno != EEXIST) {
-      Abandon(errno);
+    if (descriptor_ < 0) {
+      if (errno != EEXIST) Abandon(errno);
+      continue;
     }
+    temporary_ = std::move(candidate);
+    flock(descriptor_, LOCK_EX);
+    // Until it was locked, another process could take it for abandoned.
+    struct stat status{};
+    if (stat(temporary_.c_str(), &status) != 0 && errno == ENOENT) Discard();
   }
+  lock_ = fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
 }
 
 void AtomicFile::Write(std::string_view bytes) {
@@ -167,6 +173,7 @@ void AtomicFile::Commit() {
 
 void AtomicFile::Discard() {
   if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
+  if (lock_ >= 0) close(std::exchange(lock_, -1));
   if (!temporary_.empty()) unlink(temporary_.c_str());
   temporary_.clear();
 }
@@ -182,6 +189,18 @@ void WriteFileAtomically(const fs::path& path, std::string_view contents) {
   AtomicFile file(path);
   file.Write(contents);
   file.Commit();
+}
+
+void RemoveAbandonedTemporaries(const fs::path& path) {
+  std::error_code error;
+  for (fs::directory_iterator entry(FolderOf(FollowLinks(path)), error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (!MatchesWildcard(".weir-*-*.tmp", entry->path().filename().string())) continue;
+    const int descriptor = open(entry->path().c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) continue;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) unlink(entry->path().c_str());
+    close(descriptor);
+  }
 }
 
 }  // namespace weir

@@ -34,8 +34,13 @@ class AtomicFile {
   // Empty if the target is written directly.
   std::filesystem::path temporary_;
   int descriptor_ = -1;
+  // Holds a lock on the temporary file until the rename, which marks it as not abandoned.
+  int lock_ = -1;
 };
 
 void WriteFileAtomically(const std::filesystem::path& path, std::string_view contents);
+
+// Deletes the temporary files that killed processes left in the folder where `path` is written.
+void RemoveAbandonedTemporaries(const std::filesystem::path& path);
 
 }  // namespace weir

@@ -58,14 +58,23 @@ void InputFile::Read(size_t offset, size_t bytes, void* destination) const {
       Fail("cannot read {}: {}. Check the disk.", Quoted(path_.string()), cause);
     }
   }
+  if (done < bytes) FailRewritten();
+  RequireUnchanged();
+}
+
+void InputFile::RequireUnchanged() const {
   struct stat status{};
-  if (done < bytes || fstat(descriptor_, &status) != 0 ||
-      static_cast<size_t>(status.st_size) != size_ || ModifiedNanoseconds(status) != modified_ns_) {
-    Fail(
-        "{} was rewritten after it was loaded. Load it again, and replace files that are in use "
-        "by renaming a new file over them.",
-        Quoted(path_.string()));
+  if (fstat(descriptor_, &status) != 0 || static_cast<size_t>(status.st_size) != size_ ||
+      ModifiedNanoseconds(status) != modified_ns_) {
+    FailRewritten();
   }
+}
+
+void InputFile::FailRewritten() const {
+  Fail(
+      "{} was rewritten after it was loaded. Load it again, and replace files that are in use "
+      "by renaming a new file over them.",
+      Quoted(path_.string()));
 }
 
 std::string InputFile::ReadAll() const {

@@ -19,12 +19,17 @@ class InputFile {
 
   const std::filesystem::path& path() const { return path_; }
   size_t size() const { return size_; }
+  int descriptor() const { return descriptor_; }
 
   // Throws if the range is not in the file, or if the file was rewritten since it was opened.
   void Read(size_t offset, size_t bytes, void* destination) const;
   std::string ReadAll() const;
+  // Throws if the file was rewritten since it was opened.
+  void RequireUnchanged() const;
 
  private:
+  [[noreturn]] void FailRewritten() const;
+
   std::filesystem::path path_;
   int descriptor_;
   size_t size_ = 0;

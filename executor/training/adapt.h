@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weir/model.h"
+#include "weir/trainer.h"
 #include "weir/training.h"
 
 namespace weir {
@@ -22,16 +23,6 @@ struct AdaptOptions {
   // If above 0, the last linear layer is replaced by a new one with this many outputs.
   int64_t num_classes = 0;
   uint64_t seed = 0;
-};
-
-struct ParameterUse {
-  std::string name;
-  TensorType type;
-  // The first op that reads it, views and casts aside.
-  std::string reader;
-  bool trained = false;
-  // A few words, such as "a mask"; empty if it is trained.
-  std::string why_frozen;
 };
 
 // A model that was exported for inference, made fit for training.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
+#include <utility>
 
 #include "framework/formats/bytes.h"
 #include "framework/formats/npy_header.h"
@@ -60,7 +62,8 @@ Tensor ToRowMajor(const Tensor& stored) {
   return result;
 }
 
-Tensor ReadArray(const ByteSource& source) {
+// Also returns where the elements start.
+std::pair<NpyHeader, size_t> ReadHeader(const ByteSource& source) {
   RequireMagic(source);
   const int version = LittleEndianAt<uint8_t>(source.Read(kMagic.size(), 2), 0);
   if (version < 1 || version > 3) {
@@ -81,11 +84,21 @@ Tensor ReadArray(const ByteSource& source) {
   const size_t offset = kLengthOffset + length_bytes + length;
   // Checked before allocating, since the header may claim any size.
   source.Require(offset, static_cast<size_t>(header.shape.element_count()) * SizeOf(header.dtype));
-  Tensor tensor = Tensor::Uninitialized(header.dtype, header.shape);
-  source.Read(offset, tensor.bytes(), tensor.mutable_data());
+  return {header, offset};
+}
+
+// `tensor` holds the bytes as the file does.
+Tensor Decode(const NpyHeader& header, Tensor tensor) {
   NormalizeBools(tensor.dtype(), tensor.mutable_data(), tensor.bytes());
   if (header.big_endian) SwapBytes(tensor);
   return header.fortran_order ? ToRowMajor(tensor) : tensor;
+}
+
+Tensor ReadArray(const ByteSource& source) {
+  const auto [header, offset] = ReadHeader(source);
+  Tensor tensor = Tensor::Uninitialized(header.dtype, header.shape);
+  source.Read(offset, tensor.bytes(), tensor.mutable_data());
+  return Decode(header, tensor);
 }
 
 Tensor WidenToF32(const Tensor& tensor) {
@@ -98,6 +111,30 @@ Tensor WidenToF32(const Tensor& tensor) {
 }  // namespace
 
 Tensor ReadNpy(const std::filesystem::path& path) { return ReadArray(ByteSource(path)); }
+
+MappedNpy::MappedNpy(const std::filesystem::path& path) {
+  const auto file = std::make_shared<const InputFile>(path);
+  std::tie(header_, offset_) = ReadHeader(ByteSource(file));
+  file_.emplace(file);
+}
+
+Tensor MappedNpy::ReadRows(std::span<const int64_t> rows) const {
+  Shape shape = header_.shape.rank() == 0 ? Shape{1} : header_.shape;
+  const int64_t row_count = std::exchange(shape[0], std::ssize(rows));
+  Tensor stored = Tensor::Uninitialized(dtype(), shape);
+  if (stored.size() == 0) return stored;
+  // In Fortran order a row has one element in each of many columns; in C order it is one stretch.
+  const int64_t columns = header_.fortran_order ? stored.size() / std::ssize(rows) : 1;
+  const size_t bytes = stored.bytes() / rows.size() / columns;
+  file_->Access([&](std::string_view file) {
+    auto* to = static_cast<char*>(stored.mutable_data());
+    for (int64_t column = 0; column < columns; ++column) {
+      const char* from = file.data() + offset_ + column * row_count * bytes;
+      for (const int64_t row : rows) to = std::copy_n(from + row * bytes, bytes, to);
+    }
+  });
+  return Decode(header_, stored);
+}
 
 void WriteNpy(const std::filesystem::path& path, const Tensor& tensor) {
   if (!tensor.defined()) {

@@ -103,11 +103,23 @@ Entry ParseEntry(std::string name, const Json& description) {
        source.label());
 }
 
+SafetensorsMetadata MetadataIn(const Json& header) {
+  SafetensorsMetadata metadata;
+  const auto found = header.find(kMetadataKey);
+  if (found == header.end() || !found->is_object()) return metadata;
+  for (auto item = found->begin(); item != found->end(); ++item) {
+    if (item->is_string()) metadata[item.key()] = item->get<std::string>();
+  }
+  return metadata;
+}
+
 // In the order of their bytes.
-std::vector<Entry> ParseHeader(const ByteSource& source, uint64_t length) {
+std::vector<Entry> ParseHeader(const ByteSource& source, uint64_t length,
+                               SafetensorsMetadata* metadata) {
   if (length > kMaxHeaderBytes) NotSafetensors(source);
   const Json header = Json::parse(source.Read(sizeof(length), length), nullptr, false);
   if (!header.is_object()) NotSafetensors(source);
+  if (metadata != nullptr) *metadata = MetadataIn(header);
   std::vector<Entry> entries;
   for (auto item = header.begin(); item != header.end(); ++item) {
     if (item.key() == kMetadataKey) continue;
@@ -140,10 +152,10 @@ void CheckLayout(const ByteSource& source, uint64_t start, const std::vector<Ent
 
 }  // namespace
 
-NamedTensors ReadSafetensors(const ByteSource& source) {
+NamedTensors ReadSafetensors(const ByteSource& source, SafetensorsMetadata* metadata) {
   uint64_t length = 0;
   source.Read(0, sizeof(length), &length);
-  const std::vector<Entry> entries = ParseHeader(source, length);
+  const std::vector<Entry> entries = ParseHeader(source, length, metadata);
   const uint64_t start = sizeof(length) + length;
   CheckLayout(source, start, entries);
   NamedTensors tensors;
@@ -153,7 +165,8 @@ NamedTensors ReadSafetensors(const ByteSource& source) {
 }
 
 void SerializeSafetensors(const NamedTensors& tensors,
-                          const std::function<void(std::string_view)>& sink) {
+                          const std::function<void(std::string_view)>& sink,
+                          const SafetensorsMetadata& metadata) {
   // With the widest elements first and a padded header, every tensor is aligned for readers that
   // map the file.
   std::vector<const NamedTensors::value_type*> order;
@@ -163,6 +176,7 @@ void SerializeSafetensors(const NamedTensors& tensors,
                            [](const auto* named) { return SizeOf(named->second.dtype()); });
 
   Json header = Json::object();
+  if (!metadata.empty()) header[std::string(kMetadataKey)] = metadata;
   size_t offset = 0;
   for (const auto* named : order) {
     const auto& [name, tensor] = *named;
@@ -182,9 +196,10 @@ void SerializeSafetensors(const NamedTensors& tensors,
   for (const auto* named : order) sink(BytesOf(Storage::Peek(named->second)));
 }
 
-void WriteSafetensors(const std::filesystem::path& path, const NamedTensors& tensors) {
+void WriteSafetensors(const std::filesystem::path& path, const NamedTensors& tensors,
+                      const SafetensorsMetadata& metadata) {
   AtomicFile file(path);
-  SerializeSafetensors(tensors, [&](std::string_view piece) { file.Write(piece); });
+  SerializeSafetensors(tensors, [&](std::string_view piece) { file.Write(piece); }, metadata);
   file.Commit();
 }
 

@@ -17,4 +17,5 @@
 #include "weir/shape.h"
 #include "weir/tensor.h"
 #include "weir/tensor_type.h"
+#include "weir/trainer.h"
 #include "weir/training.h"

@@ -38,8 +38,8 @@ class CommandsTest : public CommandTest {
 TEST_F(CommandsTest, HelpAndVersion) {
   EXPECT_THAT(Weir({"--version"}).out, ContainsRegex("^weir [0-9]+\\.[0-9]+\\.[0-9]+\n$"));
   const std::string overview = Weir({"--help"}).out;
-  for (const std::string command :
-       {"info", "run", "bench", "profile", "explain", "convert", "ops", "devices", "demo"}) {
+  for (const std::string command : {"info", "run", "bench", "profile", "explain", "train",
+                                    "convert", "ops", "devices", "demo"}) {
     EXPECT_THAT(overview, HasSubstr("  " + command + " "));
     const Outcome help = Weir({command, "--help"});
     EXPECT_TRUE(Succeeds(help));
@@ -180,13 +180,12 @@ TEST_F(CommandsTest, OpsAndDevices) {
   EXPECT_THAT(Weir({"devices"}).out, HasSubstr("3 threads, instruction set baseline"));
 }
 
-TEST_F(CommandsTest, DemoShowsAllThreeSettingsWhateverTheFlag) {
-  environment_ = {"FLAGS_use_mkldnn=0", "FLAGS_mkldnn_ops_on=conv"};
-  const Outcome outcome = Weir({"demo", "--threads", "1"});
-  EXPECT_TRUE(Succeeds(outcome));
-  EXPECT_THAT(outcome.out, AllOf(ContainsRegex("\noff +[0-9]+ cpu  "), HasSubstr("\nautomatic "),
-                                 HasSubstr("Operator Timing Report")));
-  EXPECT_THAT(outcome.out, ContainsRegex(HasOneDnn() ? "\non [^\n]*onednn" : "\non +[0-9]+ cpu"));
+TEST_F(CommandsTest, DemoLearnsAndShowsThePhases) {
+  const Outcome outcome = Weir({"demo", "--threads", "1", "--epochs", "2"});
+  ASSERT_TRUE(Succeeds(outcome));
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("Operator Timing Report"), HasSubstr("backward")));
+  // Guessing would give 10%.
+  EXPECT_THAT(outcome.out, ContainsRegex("accuracy ([3-9]|10)[0-9][.]"));
 }
 
 }  // namespace

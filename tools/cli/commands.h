@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "weir/executor.h"
+#include "weir/trainer.h"
 
 namespace weir::cli {
 
@@ -26,13 +28,22 @@ struct Options {
   std::optional<int> warmup;
   ProfileOrder order = ProfileOrder::kExecution;
 
+  std::string labels;
+  // Without the seed, the place and the executor's options, which are above.
+  TrainerOptions trainer;
+
   // Paths to write; empty if not asked for.
   std::string json;
   std::string trace;
   std::string dot;
   std::string output_dir;
   std::string converted;
+  std::string output;
+  std::string log;
 };
+
+// Ends the command as failed, once its message has been shown.
+struct Reported : std::exception {};
 
 // Each throws if the job fails.
 void InfoCommand(const Options& options);
@@ -40,6 +51,7 @@ void RunCommand(const Options& options);
 void BenchCommand(const Options& options);
 void ProfileCommand(const Options& options);
 void ExplainCommand(const Options& options);
+void TrainCommand(const Options& options);
 void ConvertCommand(const Options& options);
 void OpsCommand(const Options& options);
 void DevicesCommand(const Options& options);

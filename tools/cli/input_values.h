@@ -15,7 +15,4 @@ bool IsLiteral(std::string_view text);
 // The literal as a scalar. An unknown dtype takes the literal's own: bool, i64 or f32.
 Tensor ParseLiteral(std::string_view text, DType dtype);
 
-// Converts among floats, or among integers and bool. Throws if a value does not fit.
-Tensor ConvertChecked(const Tensor& tensor, DType dtype);
-
 }  // namespace weir::cli

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "executor/feed_signature.h"
+#include "framework/convert_checked.h"
 #include "framework/formats/npy.h"
 #include "framework/passes/graph.h"
 #include "operators/builtins.h"
@@ -52,6 +53,11 @@ Tensor ReadTensor(const std::string& path, const std::string& name) {
        Quoted(name), QuotedList(keys));
 }
 
+Examples OpenExamples(const std::string& path, const std::string& name) {
+  if (KindOf(path) == FileKind::kNpy) return path;
+  return ReadTensor(path, name);
+}
+
 bool Exists(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::exists(path, ignored);
@@ -94,6 +100,16 @@ class InputCollector {
     }
     for (const std::string& note : notes_) Note(note);
     return std::move(inputs_);
+  }
+
+  Dataset CollectDataset() {
+    dataset_.emplace();
+    ForEachValue("--input", options_.inputs, [&](const std::string& text) { AddOption(text); });
+    ForEachValue("--labels", {options_.labels}, [&](const std::string& path) {
+      ProtectFromReports(options_, path, "the file of labels");
+      dataset_->labels = OpenExamples(path, "labels");
+    });
+    return std::move(*dataset_);
   }
 
  private:
@@ -164,17 +180,26 @@ class InputCollector {
     if (value.empty()) Fail("the value is missing. Put a file or a number after the =.");
     if (!IsLiteral(value)) {
       ProtectFromReports(options_, value, "an input");
+      if (dataset_) return AddExamples(name, OpenExamples(value, name));
       return AddArray(name, ReadTensor(value, name), value);
     }
     const TensorType type = TypeOf(name);
+    if (dataset_) return AddExamples(name, ParseLiteral(value, type.dtype));
     const Shape shape = OneElementShape(type);
     AddArray(name, ParseLiteral(value, type.dtype).Reshaped(shape), value);
   }
 
+  [[noreturn]] static void FailGivenTwice(const std::string& name) {
+    Fail("{} is given twice. Give it once.", Quoted(name));
+  }
+
+  void AddExamples(const std::string& name, const Examples& examples) {
+    if (!dataset_->inputs.emplace(name, examples).second) FailGivenTwice(name);
+  }
+
   void AddArray(const std::string& name, const Tensor& array, const std::string& origin) {
-    if (std::ranges::count(inputs_, name, &Input::name) > 0) {
-      Fail("{} is given twice. Give it once.", Quoted(name));
-    }
+    if (dataset_) return AddExamples(name, array);
+    if (std::ranges::count(inputs_, name, &Input::name) > 0) FailGivenTwice(name);
     shapes_.AddGiven(name, array.shape());
     Tensor value;
     try {
@@ -238,6 +263,8 @@ class InputCollector {
   InputShapes shapes_;
   std::optional<ProgramFacts> facts_;
   std::vector<Input> inputs_;
+  // For training, it takes the place of `inputs_`.
+  std::optional<Dataset> dataset_;
   // Held back, so that a mistake in a later option is the only message.
   std::vector<std::string> notes_;
 };
@@ -246,6 +273,10 @@ class InputCollector {
 
 std::vector<Input> CollectInputs(const Model& model, const Options& options) {
   return InputCollector(model, options).Collect();
+}
+
+Dataset CollectDataset(const Model& model, const Options& options) {
+  return InputCollector(model, options).CollectDataset();
 }
 
 }  // namespace weir::cli

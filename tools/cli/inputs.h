@@ -20,4 +20,7 @@ struct Input {
 // generated inputs are noted on standard error.
 std::vector<Input> CollectInputs(const Model& model, const Options& options);
 
+// What --input and --labels give for training, as it is stored. A .npy file is left unread.
+Dataset CollectDataset(const Model& model, const Options& options);
+
 }  // namespace weir::cli

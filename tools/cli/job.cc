@@ -11,10 +11,7 @@ namespace weir::cli {
 
 Job::Job(const Options& options)
     : options_(options), executor_(ParsePlace(options.place), options.executor) {
-  if (options.precision != "f32") {
-    Fail("--precision {} is not available: Weir has only f32 arithmetic. Use f32, or leave it out.",
-         options.precision);
-  }
+  CheckPrecision(options);
   CheckReportPaths(options);
 
   const Stopwatch loading;
@@ -57,6 +54,12 @@ JsonObject Job::Describe(JsonObject report) const {
       .Set("opt_level", options_.executor.opt_level)
       .Set("inputs", std::move(inputs));
   return report;
+}
+
+void CheckPrecision(const Options& options) {
+  if (options.precision == "f32") return;
+  Fail("--precision {} is not available: Weir has only f32 arithmetic. Use f32, or leave it out.",
+       options.precision);
 }
 
 JsonObject TensorJson(const std::string& name, const Tensor& tensor) {

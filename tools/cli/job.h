@@ -41,6 +41,9 @@ class Job {
   double load_ms_ = 0;
 };
 
+// Throws unless --precision asks for arithmetic that Weir has.
+void CheckPrecision(const Options& options);
+
 // The keys `name`, `dtype` and `shape`.
 JsonObject TensorJson(const std::string& name, const Tensor& tensor);
 

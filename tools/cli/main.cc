@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cmath>
 #include <csignal>
 #include <cstdio>
 #include <limits>
@@ -22,6 +23,7 @@ constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
 constexpr int kMostRuns = 10'000'000;
 constexpr int kMostThreads = 1024;
+constexpr int kMostSteps = std::numeric_limits<int>::max();
 
 constexpr char kFooter[] = R"(MODEL is an .onnx, .weir or .weirpb file, or a folder that holds one.
 `weir COMMAND --help` shows a command's options and examples.
@@ -30,14 +32,17 @@ Environment:
   FLAGS_use_mkldnn=1|0        oneDNN wherever it can, or nowhere
   FLAGS_mkldnn_ops_on=TYPES   oneDNN for these op types (comma-separated)
   FLAGS_mkldnn_ops_off=TYPES  no oneDNN for these op types
-  FLAGS_enable_profile=1      run and bench also print the profile
+  FLAGS_enable_profile=1      run, bench and train also print the profile
 
 Exit status: 0 done, 1 the job failed, 2 wrong usage.)";
 
 // Refuses an empty value, as an unset shell variable leaves, which would read as "not asked for".
-CLI::Option* AddPath(CLI::App* command, const std::string& name, std::string& path,
+template <typename Path>
+CLI::Option* AddPath(CLI::App* command, const std::string& name, Path& path,
                      const std::string& help, const std::string& placeholder = "FILE") {
-  return command->add_option(name, path, help)
+  return command
+      ->add_option_function<std::string>(
+          name, [&path](const std::string& text) { path = text; }, help)
       ->type_name(placeholder)
       ->check([](const std::string& text) { return text.empty() ? "the path is empty" : ""; });
 }
@@ -54,8 +59,8 @@ void AddRepeatable(CLI::App* command, const std::string& name, const std::string
 
 // Reads decimal only, where CLI11 would take 010 for 8.
 template <typename Number>
-void AddNumber(CLI::App* command, const std::string& name, Number& number, int64_t least,
-               int64_t most, const std::string& help) {
+CLI::Option* AddNumber(CLI::App* command, const std::string& name, Number& number, int64_t least,
+                       int64_t most, const std::string& help) {
   const auto store = [=, &number](const std::string& text) {
     int64_t value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -65,7 +70,44 @@ void AddNumber(CLI::App* command, const std::string& name, Number& number, int64
     }
     number = value;
   };
-  command->add_option_function<std::string>(name, store, help)->type_name("N");
+  return command->add_option_function<std::string>(name, store, help)->type_name("N");
+}
+
+// A finite number from 0 up to, but without, `limit`.
+template <typename Number>
+void AddReal(CLI::App* command, const std::string& name, Number& number, const std::string& help,
+             double limit = std::numeric_limits<double>::infinity()) {
+  const auto store = [=, &number](const std::string& text) {
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size() ||
+        !(value >= 0 && value < limit)) {
+      throw CLI::ValidationError(
+          name, fmt::format("{} is not a number of at least 0{}", Quoted(text),
+                            std::isinf(limit) ? "" : fmt::format(" and below {}", limit)));
+    }
+    number = value;
+  };
+  command->add_option_function<std::string>(name, store, help)->type_name("X");
+}
+
+template <typename Value>
+void AddChoice(CLI::App* command, const std::string& name, Value& value,
+               const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+  std::string words = choices[0].first;
+  for (size_t i = 1; i < choices.size(); ++i) {
+    words += (i + 1 < choices.size() ? ", " : " or ") + choices[i].first;
+  }
+  const auto store = [=, &value](const std::string& word) {
+    const auto found = std::ranges::find(choices, word, [](const auto& one) { return one.first; });
+    if (found == choices.end()) throw CLI::ValidationError(name, Quoted(word) + " is not " + words);
+    value = found->second;
+  };
+  command->add_option_function<std::string>(name, store, words + " " + help)->type_name("WORD");
+}
+
+auto AppendTo(std::vector<std::string>& list) {
+  return [&list](const std::string& word) { list.push_back(word); };
 }
 
 Override ParseOverride(const std::string& text) {
@@ -88,11 +130,12 @@ std::string CheckPlace(const std::string& text) {
 
 class CommandLine {
  public:
-  CommandLine() : app_("Weir runs, times and explains neural-network models.", "weir") {
+  CommandLine() : app_("Weir runs, trains, times and explains neural-network models.", "weir") {
     app_.set_version_flag("--version", "weir " WEIR_VERSION, "Print the version and exit");
     // With a minimum, CLI11 would complain of that ahead of naming an unknown option.
     app_.require_subcommand(0, 1);
     AddModelCommands();
+    AddTrainCommand();
     AddOtherCommands();
   }
 
@@ -165,18 +208,19 @@ class CommandLine {
   }
 
   void AddJobOptions(CLI::App* command) {
-    const auto append_to = [](std::vector<std::string>& list) {
-      return [&list](const std::string& word) { list.push_back(word); };
-    };
     AddModel(command);
-    AddRepeatable(command, "--input", "NAME=FILE", append_to(options_.inputs),
+    AddRepeatable(command, "--input", "NAME=FILE", AppendTo(options_.inputs),
                   "A .npy, .npz or ONNX .pb file, or a number. Other inputs are generated");
-    AddRepeatable(command, "--shape", "NAME=SHAPE", append_to(options_.shapes),
+    AddRepeatable(command, "--shape", "NAME=SHAPE", AppendTo(options_.shapes),
                   "The size of a generated input, such as 1x3x224x224");
     AddNumber(command, "--seed", options_.seed, 0, std::numeric_limits<int64_t>::max(),
               "The seed of generated inputs (default: 0)");
-    AddRepeatable(command, "--fetch", "NAME", append_to(options_.fetches),
+    AddRepeatable(command, "--fetch", "NAME", AppendTo(options_.fetches),
                   "Any variable, in place of the model's outputs");
+    AddExecutorOptions(command);
+  }
+
+  void AddExecutorOptions(CLI::App* command) {
     command->add_option("--place", options_.place, "Where to compute (default: cpu)")
         ->type_name("PLACE")
         ->check(CheckPlace);
@@ -202,21 +246,15 @@ class CommandLine {
   }
 
   void AddSort(CLI::App* command) {
-    static const std::map<std::string, ProfileOrder> kOrders = {{"order", ProfileOrder::kExecution},
-                                                                {"avg", ProfileOrder::kAvg},
-                                                                {"min", ProfileOrder::kMin},
-                                                                {"max", ProfileOrder::kMax},
-                                                                {"name", ProfileOrder::kName}};
-    const auto store = [this](const std::string& key) {
-      if (!kOrders.contains(key)) {
-        throw CLI::ValidationError("--sort", Quoted(key) + " is not order, avg, min, max or name");
-      }
-      options_.order = kOrders.at(key);
-    };
-    command
-        ->add_option_function<std::string>("--sort", store,
-                                           "order (default), avg, min, max or name")
-        ->type_name("KEY");
+    using enum ProfileOrder;
+    AddChoice(command, "--sort", options_.order,
+              {{"order", kExecution}, {"avg", kAvg}, {"min", kMin}, {"max", kMax}, {"name", kName}},
+              "(default: order)");
+  }
+
+  void AddTrace(CLI::App* command) {
+    AddPath(command, "--trace", options_.trace,
+            "Write a timeline for Perfetto or chrome://tracing");
   }
 
   void AddModelCommands() {
@@ -244,8 +282,7 @@ class CommandLine {
     AddJobOptions(profile);
     AddRunCounts(profile, "First runs to leave out (default: 1)");
     AddSort(profile);
-    AddPath(profile, "--trace", options_.trace,
-            "Write a timeline for Perfetto or chrome://tracing");
+    AddTrace(profile);
 
     CLI::App* explain = AddCommand("explain", ExplainCommand, "Show each step's kernel, and why",
                                    {"weir explain resnet.onnx --override type:Conv=onednn",
@@ -261,13 +298,99 @@ class CommandLine {
         ->required();
   }
 
+  void AddTrainCommand() {
+    CLI::App* train = AddCommand(
+        "train", TrainCommand, "Train a model, and write it with its new weights",
+        {"weir train net.onnx --input x=images.npy --labels y.npy --epochs 3 --output tuned.onnx",
+         "weir train net.onnx --input x.npy --labels y.npy --num-classes 3 --freeze '/layer1/*'",
+         "weir train net.onnx --input x.npy --labels y.npy --checkpoint run --resume",
+         "mpirun -n 2 weir train net.onnx --input x.npy --labels y.npy --output tuned.onnx"});
+    TrainerOptions& trainer = options_.trainer;
+    AddModel(train);
+    AddRepeatable(train, "--input", "NAME=FILE", AppendTo(options_.inputs),
+                  "A .npy or .npz file with the example on axis 0, or a number");
+    AddPath(train, "--labels", options_.labels, "Class numbers or targets, by example")->required();
+    AddPath(train, "--output", options_.output, "Write the result as .onnx, .weir or .weirpb");
+    AddChoice(train, "--loss", trainer.loss,
+              {{"cross_entropy", Loss::kCrossEntropy},
+               {"bce", Loss::kBinaryCrossEntropy},
+               {"mse", Loss::kMeanSquaredError}},
+              "(default: cross_entropy)");
+    AddPath(train, "--fetch", trainer.prediction, "The output to train on (default: the first)",
+            "NAME");
+    AddNumber(train, "--batch-size", trainer.batch_size, 1, kMostSteps,
+              "Examples in a step, on each rank (default: 32)");
+    AddNumber(train, "--epochs", trainer.epochs, 0, kMostSteps,
+              "Passes over the data (default: 1, or as --steps needs)");
+    AddNumber(train, "--steps", trainer.steps, 0, kMostSteps, "Stop after this many steps");
+    AddNumber(train, "--seed", options_.seed, 0, std::numeric_limits<int64_t>::max(),
+              "Of shuffling, dropout and a new last layer (default: 0)");
+    train->add_flag_callback(
+        "--no-shuffle", [&trainer] { trainer.shuffle = false; },
+        "Take the examples in the files' order");
+    AddReal(train, "--validation", trainer.validation,
+            "The share of examples to hold out and evaluate (default: 0)", 1);
+    AddOptimizerOptions(train);
+    AddParameterOptions(train);
+    CLI::Option* checkpoint = AddPath(train, "--checkpoint", trainer.checkpoint,
+                                      "Keep a checkpoint here, also on Ctrl-C", "DIR");
+    train->add_flag("--resume", trainer.resume, "Continue from the checkpoint, if there is one")
+        ->needs(checkpoint);
+    AddNumber(train, "--checkpoint-every", trainer.checkpoint_every, 1, kMostSteps,
+              "Steps between checkpoints (default: each epoch and minute)")
+        ->needs(checkpoint);
+    AddPath(train, "--log", options_.log, "Write each step's loss and time as a line of JSON");
+    AddExecutorOptions(train);
+    AddTrace(train);
+    AddSort(train);
+  }
+
+  void AddOptimizerOptions(CLI::App* train) {
+    OptimizerOptions& optimizer = options_.trainer.optimizer;
+    AddChoice(train, "--optimizer", optimizer.optimizer,
+              {{"sgd", Optimizer::kSgd},
+               {"momentum", Optimizer::kMomentum},
+               {"adam", Optimizer::kAdam},
+               {"adamw", Optimizer::kAdamW}},
+              "(default: adam)");
+    AddReal(train, "--lr", optimizer.learning_rate, "The learning rate (default: 0.001)");
+    AddReal(train, "--momentum", optimizer.momentum, "For --optimizer momentum (default: 0.9)", 1);
+    AddReal(train, "--weight-decay", optimizer.weight_decay, "(default: 0.01 for adamw, else 0)");
+    AddChoice(train, "--schedule", optimizer.decay,
+              {{"constant", Decay::kNone}, {"linear", Decay::kLinear}, {"cosine", Decay::kCosine}},
+              "learning rate (default: constant)");
+    AddNumber(train, "--warmup-steps", optimizer.warmup_steps, 0, kMostSteps,
+              "Steps over which the learning rate first rises (default: 0)");
+    AddReal(train, "--clip-norm", optimizer.clip_norm,
+            "Scale the gradients down to this joint norm");
+  }
+
+  void AddParameterOptions(CLI::App* train) {
+    TrainerOptions& trainer = options_.trainer;
+    AddRepeatable(train, "--train", "PATTERN", AppendTo(trainer.train),
+                  "Train only these parameters, by name (with *) or by the op that reads them");
+    AddRepeatable(train, "--freeze", "PATTERN", AppendTo(trainer.freeze),
+                  "Leave these as they are");
+    AddNumber(train, "--num-classes", trainer.num_classes, 1, kMostRuns,
+              "Replace the last linear layer by a new one with N outputs");
+    train->add_flag("--keep-ties", trainer.keep_ties,
+                    "Keep weights that the exporter merged as one");
+    AddChoice(train, "--batch-norm", trainer.batch_statistics, {{"batch", true}, {"frozen", false}},
+              "statistics (default: batch, where the layer is trained)");
+    train->add_flag_callback(
+        "--no-dropout", [&trainer] { trainer.dropout = false; }, "Leave the model's dropout off");
+  }
+
   void AddOtherCommands() {
     AddJson(
         AddCommand("ops", OpsCommand, "List the op types by library, and ONNX's", {"weir ops"}));
     AddJson(AddCommand("devices", DevicesCommand, "Show places, instruction sets and libraries",
                        {"weir devices"}));
-    AddThreads(AddCommand("demo", DemoCommand, "Run a built-in network with and without oneDNN",
-                          {"weir demo"}));
+    CLI::App* demo = AddCommand("demo", DemoCommand,
+                                "Train a built-in network, and show its profile", {"weir demo"});
+    AddThreads(demo);
+    AddNumber(demo, "--epochs", options_.trainer.epochs, 1, kMostSteps,
+              "Passes over the data (default: 8)");
   }
 
   CLI::App app_;
@@ -281,6 +404,8 @@ int Main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     return CommandLine().Run(argc, argv);
+  } catch (const Reported&) {
+    return kFailed;
   } catch (const std::bad_alloc&) {
     std::fputs("weir: error: out of memory. Use smaller inputs, or free some memory.\n", stderr);
   } catch (const std::exception& error) {

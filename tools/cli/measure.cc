@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "executor/profiler/report.h"
-#include "platform/atomic_file.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/job.h"
 #include "tools/cli/output.h"
@@ -67,13 +66,7 @@ void ProfileCommand(const Options& options) {
   const Profile profile = job.executor().profile();
   job.CheckOverrides();
 
-  if (!options.trace.empty()) {
-    WriteFileAtomically(options.trace, profile.ChromeTrace());
-    if (profile.dropped_events > 0) {
-      Note(fmt::format("the trace leaves out the last {}. Lower --runs to keep them all.",
-                       Counted(profile.dropped_events, "event")));
-    }
-  }
+  if (!options.trace.empty()) WriteTrace(options.trace, profile, "--runs");
   Publish(options, profile.Table(options.order), job.Describe(ProfileJson(profile)));
 }
 

@@ -17,8 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kStandardOutput = "-";
-
 // Whether writing to one path would replace what the other holds, now or later.
 bool IsSameFile(const fs::path& a, const fs::path& b) {
   std::error_code error;
@@ -28,7 +26,7 @@ bool IsSameFile(const fs::path& a, const fs::path& b) {
 }
 
 std::vector<std::string> ReportPaths(const Options& options) {
-  std::vector<std::string> paths = {options.trace, options.dot};
+  std::vector<std::string> paths = {options.trace, options.dot, options.output, options.log};
   if (options.json != kStandardOutput) paths.push_back(options.json);
   std::erase(paths, "");
   return paths;
@@ -77,7 +75,8 @@ void CheckReportPaths(const Options& options) {
 void ProtectFromReports(const Options& options, const std::string& file, std::string_view role) {
   for (const std::string& path : ReportPaths(options)) {
     if (!IsSameFile(path, file)) continue;
-    Fail("{} is {}, which the report would replace. Give another path.", Quoted(path), role);
+    Fail("{} is {}, which the {} would replace. Give another path.", Quoted(path), role,
+         path == options.output ? "output" : "report");
   }
 }
 
@@ -85,6 +84,13 @@ void Publish(const Options& options, std::string_view text, const JsonObject& js
   if (options.json == kStandardOutput) return Print(json.Text());
   if (!options.json.empty()) WriteFileAtomically(options.json, json.Text());
   Print(text);
+}
+
+void WriteTrace(const std::string& path, const Profile& profile, std::string_view option) {
+  WriteFileAtomically(path, profile.ChromeTrace());
+  if (profile.dropped_events == 0) return;
+  Note(fmt::format("the trace leaves out the last {}. Lower {} to keep them all.",
+                   Counted(profile.dropped_events, "event"), option));
 }
 
 std::string Counted(int64_t count, std::string_view noun) {

@@ -1,0 +1,123 @@
+#include "executor/training/checkpoint.h"
+
+#include <charconv>
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+#include "framework/storage.h"
+#include "platform/atomic_file.h"
+#include "platform/fail.h"
+#include "platform/strings.h"
+
+namespace weir {
+namespace {
+
+constexpr char kFormat[] = "weir-checkpoint";
+constexpr int64_t kVersion = 1;
+constexpr char kSettingPrefix[] = "run: ";
+
+[[noreturn]] void FailDamaged(const std::filesystem::path& path, std::string_view cause) {
+  Fail("the checkpoint {} is damaged: {}. Restore it from a copy, or delete it to start again.",
+       Quoted(path.string()), cause);
+}
+
+std::string TextAt(const SafetensorsMetadata& metadata, const std::string& key) {
+  const auto found = metadata.find(key);
+  return found == metadata.end() ? "" : found->second;
+}
+
+template <typename Number>
+Number NumberAt(const SafetensorsMetadata& metadata, const std::string& key,
+                const std::filesystem::path& path) {
+  const std::string text = TextAt(metadata, key);
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || number < 0) {
+    FailDamaged(path, fmt::format("it has no valid {}", Quoted(key)));
+  }
+  return number;
+}
+
+// Reads a piece at a time, so that the state is never in memory twice.
+void CopyInto(const Tensor& saved, Tensor target) {
+  auto* to = static_cast<char*>(target.mutable_data());
+  Storage::PeekInPieces(saved, 1, [&](size_t offset, size_t bytes, const void* piece) {
+    std::memcpy(to + offset, piece, bytes);
+  });
+}
+
+}  // namespace
+
+std::filesystem::path CheckpointPath(const std::filesystem::path& folder) {
+  return folder / "checkpoint.safetensors";
+}
+
+Checkpoint::Checkpoint(const std::filesystem::path& folder, RunIdentity identity, bool writer)
+    : path_(CheckpointPath(folder)), identity_(std::move(identity)) {
+  if (!writer) return;
+  lock_.emplace(folder);
+  RemoveAbandonedTemporaries(path_);
+  const AtomicFile trial(path_);
+}
+
+bool Checkpoint::exists() const {
+  std::error_code ignored;
+  return std::filesystem::exists(path_, ignored);
+}
+
+Position Checkpoint::Restore(const NamedTensors& state) const {
+  const ByteSource source(path_);
+  SafetensorsMetadata metadata;
+  NamedTensors saved;
+  try {
+    saved = ReadSafetensors(source, &metadata);
+  } catch (const Error&) {
+    FailDamaged(path_, "it is cut short, or its header cannot be read");
+  }
+  if (TextAt(metadata, "format") != kFormat) FailDamaged(path_, "it is not marked as a checkpoint");
+  if (const auto version = NumberAt<int64_t>(metadata, "version", path_); version != kVersion) {
+    Fail("the checkpoint {} has format version {}, but this Weir reads {}. Use a later Weir.",
+         source.label(), version, kVersion);
+  }
+  const std::string checksum = TextAt(metadata, "checksum");
+  metadata.erase("checksum");
+  if (checksum != Checksum(metadata, saved)) FailDamaged(path_, "its checksum does not match");
+  RequireSameRun(metadata);
+
+  for (const auto& [name, tensor] : state) {
+    const auto found = saved.find(name);
+    if (found == saved.end() || ToString(found->second) != ToString(tensor)) {
+      FailDamaged(path_, fmt::format("it lacks {} {}", Quoted(name), ToString(tensor)));
+    }
+    CopyInto(found->second, tensor);
+  }
+  return {.step = NumberAt<int64_t>(metadata, "step", path_),
+          .epoch_loss = NumberAt<double>(metadata, "epoch_loss", path_),
+          .epoch_examples = NumberAt<int64_t>(metadata, "epoch_examples", path_)};
+}
+
+void Checkpoint::RequireSameRun(const SafetensorsMetadata& metadata) const {
+  for (const auto& [name, value] : identity_) {
+    const std::string saved = TextAt(metadata, kSettingPrefix + name);
+    if (saved == Printable(value)) continue;
+    Fail(
+        "the checkpoint {} is from another run: its {} is {}, but this run's is {}. Resume with "
+        "the same model, data and options, or start again in another folder.",
+        Quoted(path_.string()), name, saved, Printable(value));
+  }
+}
+
+void Checkpoint::Save(const NamedTensors& state, const Position& position) const {
+  SafetensorsMetadata metadata = {{"format", kFormat},
+                                  {"version", fmt::to_string(kVersion)},
+                                  {"step", fmt::to_string(position.step)},
+                                  {"epoch_loss", fmt::to_string(position.epoch_loss)},
+                                  {"epoch_examples", fmt::to_string(position.epoch_examples)}};
+  for (const auto& [name, value] : identity_) metadata[kSettingPrefix + name] = Printable(value);
+  const std::string checksum = Checksum(metadata, state);
+  metadata["checksum"] = checksum;
+  WriteSafetensors(path_, state, metadata);
+}
+
+}  // namespace weir

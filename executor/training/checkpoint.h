@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "executor/training/run_identity.h"
+#include "framework/formats/safetensors.h"
+#include "platform/folder_lock.h"
+
+namespace weir {
+
+// How far a run has come. With the seed, it is also the whole random state.
+struct Position {
+  int64_t step = 0;
+  // Sums over the current epoch so far.
+  double epoch_loss = 0;
+  int64_t epoch_examples = 0;
+};
+
+// The one checkpoint of a run, in the format of docs/formats.md.
+class Checkpoint {
+ public:
+  // The `writer` takes the folder for itself, and makes sure now that it can write there.
+  Checkpoint(const std::filesystem::path& folder, RunIdentity identity, bool writer);
+
+  const std::filesystem::path& path() const { return path_; }
+  bool exists() const;
+
+  // Fills the tensors of `state` in place. Throws if the file is damaged or from another run.
+  Position Restore(const NamedTensors& state) const;
+  // If it throws, the earlier checkpoint is whole.
+  void Save(const NamedTensors& state, const Position& position) const;
+
+ private:
+  void RequireSameRun(const SafetensorsMetadata& metadata) const;
+
+  std::filesystem::path path_;
+  RunIdentity identity_;
+  std::optional<FolderLock> lock_;
+};
+
+// Where the checkpoint lies in its folder.
+std::filesystem::path CheckpointPath(const std::filesystem::path& folder);
+
+}  // namespace weir

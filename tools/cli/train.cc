@@ -1,0 +1,158 @@
+#include <filesystem>
+#include <optional>
+
+#include "executor/profiler/report.h"
+#include "executor/training/checkpoint.h"
+#include "executor/training/ranks.h"
+#include "platform/atomic_file.h"
+#include "platform/fail.h"
+#include "platform/strings.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/inputs.h"
+#include "tools/cli/interrupt.h"
+#include "tools/cli/job.h"
+#include "tools/cli/output.h"
+#include "tools/cli/progress.h"
+#include "tools/cli/training_log.h"
+#include "tools/cli/warnings.h"
+#include "weir/onnx.h"
+
+namespace weir::cli {
+namespace {
+
+std::string ExtensionOf(const std::filesystem::path& path) {
+  return ToLower(path.extension().string());
+}
+
+// All that could keep the result from being written, so that it is found before the work is done.
+void CheckOutputs(const Options& options) {
+  const std::filesystem::path& folder = options.trainer.checkpoint;
+  if (!folder.empty()) {
+    // The other files may be meant to go into it. The Trainer reports a failure.
+    std::error_code ignored;
+    std::filesystem::create_directories(folder, ignored);
+    ProtectFromReports(options, CheckpointPath(folder).string(), "the checkpoint");
+  }
+  CheckReportPaths(options);
+  if (options.output.empty()) return;
+  const std::string extension = ExtensionOf(options.output);
+  if (extension != ".onnx" && extension != ".weir" && extension != ".weirpb") {
+    Fail("cannot tell the format of {}. End the name in .onnx, .weir or .weirpb.",
+         Quoted(options.output));
+  }
+  RemoveAbandonedTemporaries(options.output);
+}
+
+TrainerOptions TrainerOptionsOf(const Options& options) {
+  TrainerOptions trainer = options.trainer;
+  trainer.seed = options.seed;
+  trainer.data_parallel = true;
+  trainer.place = ParsePlace(options.place);
+  trainer.executor = options.executor;
+  trainer.executor.enable_profile = !options.json.empty() || !options.trace.empty();
+  return trainer;
+}
+
+void Introduce(const Options& options, const Trainer& trainer, const Ranks& ranks) {
+  for (const std::string& notice : trainer.notices()) Note(notice);
+  if (options.output.empty() && options.trainer.checkpoint.empty()) {
+    Note("Without --output or --checkpoint, the trained weights are not kept.");
+  }
+  if (options.json == kStandardOutput) return;
+  Print(fmt::format("{}{} of {}{}, {} in each epoch.\n\n", ParameterTable(trainer.parameters()),
+                    Counted(trainer.total_steps(), "step"),
+                    Counted(options.trainer.batch_size, "example"),
+                    ranks.size() > 1 ? fmt::format(" on each of {} ranks", ranks.size()) : "",
+                    trainer.steps_per_epoch()));
+}
+
+void WriteOutput(const Options& options, const Model& model) {
+  if (options.output.empty()) return;
+  if (ExtensionOf(options.output) == ".onnx") {
+    SaveOnnx(model, options.model, options.output);
+  } else {
+    Save(model, options.output);
+  }
+  if (options.json != kStandardOutput) Print(fmt::format("Wrote {}.\n", Quoted(options.output)));
+}
+
+void ReportProfile(const Options& options, const Trainer& trainer) {
+  const Profile profile = trainer.profile();
+  if (profile.runs == 0 && options.json.empty() && options.trace.empty()) return;
+  std::vector<StepInfo> steps;
+  for (const OpTiming& timing : profile.ops) steps.push_back(timing.step);
+  WarnOfUnmetOverrides(steps);
+  if (!options.trace.empty()) WriteTrace(options.trace, profile, "--steps");
+  JsonObject report = ProfileJson(profile);
+  report.Set("model", options.model)
+      .Set("place", options.place)
+      .Set("threads", Executor(CPUPlace(), options.executor).threads())
+      .Set("opt_level", options.executor.opt_level);
+  Publish(options, "\n" + profile.Table(options.order), report);
+}
+
+[[noreturn]] void FailInterrupted(const Options& options, const Trainer& trainer) {
+  const std::filesystem::path& folder = options.trainer.checkpoint;
+  Fail("interrupted after step {} of {}. {}", trainer.steps_taken(), trainer.total_steps(),
+       folder.empty() ? "Nothing was saved; give --checkpoint DIR to be able to resume."
+                      : fmt::format("The checkpoint is in {}; add --resume to continue.",
+                                    Quoted(folder.string())));
+}
+
+Trainer MakeTrainer(const Options& options, const Ranks& ranks) {
+  Model model;
+  Dataset data;
+  ranks.Together([&] {
+    CheckPrecision(options);
+    if (ranks.is_first()) CheckOutputs(options);
+    model = Load(options.model);
+    data = CollectDataset(model, options);
+  });
+  return {model, data, TrainerOptionsOf(options)};
+}
+
+void Train(const Options& options, const Ranks& ranks) {
+  const std::atomic<bool>& interrupted = CatchInterrupts();
+  Trainer trainer = MakeTrainer(options, ranks);
+  std::optional<TrainingLog> log;
+  std::optional<Progress> progress;
+  ranks.Together([&] {
+    if (!ranks.is_first()) return;
+    if (ExtensionOf(options.output) == ".onnx") {
+      CheckSaveOnnx(trainer.model(), options.model, options.output);
+    }
+    log.emplace(options.log, /*append=*/trainer.steps_taken() > 0);
+    Introduce(options, trainer, ranks);
+    progress.emplace(trainer, /*prints_epochs=*/options.json != kStandardOutput);
+  });
+  const auto on_step = [&](const StepReport& report) {
+    if (!ranks.is_first()) return;
+    log->Add(report);
+    progress->Show(report);
+  };
+  const bool finished = trainer.Train(on_step, &interrupted);
+  progress.reset();
+  ranks.Together([&] {
+    if (!ranks.is_first()) return;
+    if (finished) WriteOutput(options, trainer.model());
+    log->AddPeakMemory();
+    ReportProfile(options, trainer);
+    if (!finished) FailInterrupted(options, trainer);
+  });
+}
+
+}  // namespace
+
+void TrainCommand(const Options& options) {
+  const Ranks ranks(/*data_parallel=*/true);
+  try {
+    Train(options, ranks);
+  } catch (const SharedError& error) {
+    if (ranks.is_first()) Tell("error", error.what());
+    // mpirun kills all ranks when one fails, so none may leave before the message is out.
+    ranks.Sum(0.0);
+    throw Reported();
+  }
+}
+
+}  // namespace weir::cli
