@@ -1,4 +1,4 @@
-"""Checks Weir's outputs against ONNX Runtime's, then times Weir and its peers in turns."""
+"""Checks Weir against ONNX Runtime and PyTorch, then times Weir and its peers in turns."""
 
 import argparse
 import os
@@ -8,11 +8,12 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from tools.bench import accuracy, cases, timing
+from tools.bench import accuracy, cases, timing, training
 from tools.bench.engine import EngineError, peer_engine, weir_engines
 from tools.bench.peer_worker import PEERS
 
 CORES = len(os.sched_getaffinity(0))
+WORKLOAD_NAMES = [*cases.WORKLOADS, *training.WORKLOADS]
 
 
 def positive(text: str) -> int:
@@ -24,11 +25,11 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help=f"{', '.join(cases.WORKLOADS)} (default: all)")
+    add("names", nargs="*", metavar="NAME", help=f"{', '.join(WORKLOAD_NAMES)} (default: all)")
     add("--threads", type=positive, action="append", help="repeatable (default: 1 and all)")
     add("--rounds", type=positive, default=5, help="processes per engine (default: 5)")
     add("--runs", type=positive, help="timed runs per process (default: by workload)")
-    add("--peer", choices=PEERS, action="append", help="repeatable (default: all)")
+    add("--peer", choices=PEERS, action="append", help="for inference; repeatable (default: all)")
     add("--all-flags", action="store_true", help="also time FLAGS_use_mkldnn=1 and 0")
     add(
         "--coverage",
@@ -38,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--weir", type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_intermixed_args()
 
-    known = [case.name for case in cases.COVERAGE] if args.coverage else list(cases.WORKLOADS)
+    known = [case.name for case in cases.COVERAGE] if args.coverage else WORKLOAD_NAMES
     for name in args.names:
         if not any(name in other if args.coverage else name == other for other in known):
             parser.error(f"{name!r} is none of {', '.join(known)}")
@@ -93,21 +94,34 @@ def run_workload(workload: cases.Workload, threads: int, args: argparse.Namespac
     return True
 
 
+def run_training(workload: training.Workload, threads: int, args: argparse.Namespace) -> bool:
+    """Times a training step if Weir's losses are right, and says whether they were."""
+    weirs = weir_engines(args.weir)
+    if not training.check(workload, threads, weirs):
+        return False
+    timed = weirs if args.all_flags else weirs[:1]
+    training.compare(workload, threads, timed, args.rounds, args.runs or workload.runs)
+    return True
+
+
+def run_workloads(args: argparse.Namespace) -> list[bool]:
+    names = args.names or WORKLOAD_NAMES
+    inference = [cases.WORKLOADS[name] for name in names if name in cases.WORKLOADS]
+    trained = [training.WORKLOADS[name] for name in names if name in training.WORKLOADS]
+    # Everything is exported first, so that no export runs between two timings.
+    for workload in inference:
+        cases.prepare(workload.case)
+    for network in trained:
+        training.prepare(network)
+    results = [run_workload(each, threads, args) for each in inference for threads in args.threads]
+    results += [run_training(each, threads, args) for each in trained for threads in args.threads]
+    return results
+
+
 def main() -> int:
     args = parse_arguments()
     print_setting(args)
-    if args.coverage:
-        results = check_coverage(args)
-    else:
-        workloads = [cases.WORKLOADS[name] for name in args.names or cases.WORKLOADS]
-        # Everything is exported first, so that no export runs between two timings.
-        for workload in workloads:
-            cases.prepare(workload.case)
-        results = [
-            run_workload(workload, threads, args)
-            for workload in workloads
-            for threads in args.threads
-        ]
+    results = check_coverage(args) if args.coverage else run_workloads(args)
     print(f"{results.count(True)} passed, {results.count(False)} failed")
     return 0 if all(results) else 1
 

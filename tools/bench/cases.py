@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -65,29 +66,38 @@ class Job:
 def cache_folder() -> Path:
     """Returns a folder whose name changes with anything that could change a model."""
     digest = hashlib.sha256(str(CHAIN_LENGTH).encode())
-    for source in ("export.py", "networks.py"):
+    for source in ("export.py", "networks.py", "training_networks.py"):
         digest.update(Path(__file__).with_name(source).read_bytes())
     for package in ("onnx", "onnxscript", "timm", "torch", "torchvision", "transformers"):
         digest.update(metadata.version(package).encode())
     return Path(os.environ["WEIR_CACHE_DIR"]) / "models" / digest.hexdigest()[:12]
 
 
-def prepare(case: Case) -> Path:
-    """Returns the folder with the case's model.onnx and inputs_N/, making it on first use."""
-    folder = cache_folder() / case.name
+def cached(name: str, write: Callable[[Path], None]) -> Path:
+    """Returns the folder of this name, which `write` fills on first use."""
+    folder = cache_folder() / name
     if not folder.exists():
         print(f"preparing {folder}", flush=True)
-        # PyTorch takes seconds to import, and a cached run does not need it.
-        from tools.bench import export
-
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            partial = Path(scratch) / case.name
+            partial = Path(scratch) / name
             partial.mkdir()
-            export.write(case, partial)
+            write(partial)
             if not folder.exists():
                 partial.rename(folder)
     return folder
+
+
+def prepare(case: Case) -> Path:
+    """Returns the folder with the case's model.onnx and inputs_N/."""
+
+    def write(folder: Path) -> None:
+        # PyTorch takes seconds to import, and a cached run does not need it.
+        from tools.bench import export
+
+        export.write(case, folder)
+
+    return cached(case.name, write)
 
 
 def jobs_of(case: Case, threads: int, optimize: bool) -> list[Job]:

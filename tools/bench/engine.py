@@ -29,25 +29,30 @@ class Engine:
 
     def outputs(self, job: Job) -> list[Array]:
         with tempfile.TemporaryDirectory() as folder:
-            self._call("run", job, "--output-dir", folder)
+            self._run("run", job, "--output-dir", folder)
             count = len(list(Path(folder).glob("output_*.npy")))
             return [np.load(Path(folder) / f"output_{index}.npy") for index in range(count)]
 
     def report(self, command: str, job: Job, *options: str) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder) / "report.json"
-            self._call(command, job, *options, "--json", str(file))
+            self._run(command, job, *options, "--json", str(file))
             return dict(json.loads(file.read_text()))
 
-    def _call(self, command: str, job: Job, *options: str) -> None:
-        arguments = [*self.program, command, str(job.model)]
-        for file in sorted(job.inputs.glob("*.npy")):
+    def _run(self, command: str, job: Job, *options: str) -> None:
+        settings = ["--threads", str(job.threads), "--opt-level", str(int(job.optimize))]
+        self.call(command, job.model, job.inputs, *settings, *options)
+
+    def call(self, command: str, model: Path, inputs: Path, *options: str) -> None:
+        """Runs a subcommand with each NAME.npy in the folder `inputs` as an input."""
+        arguments = [*self.program, command, str(model)]
+        for file in sorted(inputs.glob("*.npy")):
             arguments += ["--input", f"{file.stem}={file}"]
-        arguments += ["--threads", str(job.threads), "--opt-level", str(int(job.optimize))]
+        arguments += options
         # The caller's own flags would change what "unset" means.
         inherited = {key: text for key, text in os.environ.items() if not key.startswith("FLAGS_")}
         result = subprocess.run(
-            [*arguments, *options],
+            arguments,
             env=inherited | self.flags,
             capture_output=True,
             text=True,

@@ -1,5 +1,6 @@
 """Times engines in turns, and prints how they compare."""
 
+from collections.abc import Callable
 from statistics import median
 
 from tools.bench.cases import Job
@@ -9,14 +10,20 @@ from tools.bench.engine import Engine
 Reports = list[dict[str, float]]
 
 
-def measure(job: Job, engines: list[Engine], rounds: int, runs: int) -> dict[str, Reports]:
+def in_turns(
+    engines: list[Engine], rounds: int, report: Callable[[Engine], dict[str, float]]
+) -> dict[str, Reports]:
     reports: dict[str, Reports] = {engine.name: [] for engine in engines}
-    options = ["--runs", str(runs), "--warmup", str(max(3, runs // 10))]
     for index in range(rounds):
         # The order flips, so that a machine that is speeding up or slowing down favours nobody.
         for engine in engines if index % 2 == 0 else reversed(engines):
-            reports[engine.name].append(engine.report("bench", job, *options))
+            reports[engine.name].append(report(engine))
     return reports
+
+
+def measure(job: Job, engines: list[Engine], rounds: int, runs: int) -> dict[str, Reports]:
+    options = ["--runs", str(runs), "--warmup", str(max(3, runs // 10))]
+    return in_turns(engines, rounds, lambda engine: engine.report("bench", job, *options))
 
 
 def print_table(reports: dict[str, Reports], op_count: int | None) -> None:
@@ -30,6 +37,8 @@ def print_table(reports: dict[str, Reports], op_count: int | None) -> None:
         ("first run ms", "first_run_ms", 1.0),
         ("peak MiB", "peak_memory_bytes", 2.0**-20),
     ]
+    reported = next(iter(reports.values()))[0]
+    columns = [column for column in columns if column[1] in reported]
     print(" " * 20 + "".join(f"{title:>14}" for title, _, _ in columns))
     for name, rounds in reports.items():
         figures = [median(report[key] for report in rounds) * factor for _, key, factor in columns]
