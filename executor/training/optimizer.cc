@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "framework/ir/unique_names.h"
+#include "framework/ir/program_names.h"
 #include "operators/builtins.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -64,16 +64,10 @@ void CheckParameters(const Model& model, const std::vector<Gradient>& gradients)
 class OptimizerWriter {
  public:
   OptimizerWriter(const Model& model, const OptimizerOptions& options)
-      : program_(model.program), scope_(model.scope), options_(options) {
-    for (const Persistable& persistable : program_.persistables()) names_.Reserve(persistable.name);
-    for (const Block& block : program_.blocks()) {
-      for (const Variable& input : block.inputs) names_.Reserve(input.name);
-      for (const Op& op : block.ops) {
-        names_.Reserve(op.name);
-        for (const std::string& output : op.outputs) names_.Reserve(output);
-      }
-    }
-  }
+      : program_(model.program),
+        scope_(model.scope),
+        options_(options),
+        names_(NamesIn(model.program)) {}
 
   void Write(std::vector<Gradient> gradients) {
     if (options_.apply_when.empty()) return WriteStep(gradients);

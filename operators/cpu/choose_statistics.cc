@@ -25,6 +25,14 @@ KernelChoice ChooseRowNorm(const Problem& p) {
                        p.has_input(2), static_cast<float>(p.number("epsilon")), p.threads}));
 }
 
+KernelChoice ChooseRowNormGrad(const Problem& p) {
+  if (p.dtype() != DType::kF32) return DeclineDType(p.dtype());
+  const auto [outer, size, inner] = SplitAtAxis(p);
+  return InPlace(
+      Accept<RowNormGrad>({outer, size * inner, p.op().type == "layer_norm_grad", p.has_input(2),
+                           static_cast<float>(p.number("epsilon")), p.threads}));
+}
+
 KernelChoice ChooseSoftmax(const Problem& p) {
   if (!IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
   const auto [outer, size, inner] = SplitAtAxis(p);
@@ -95,6 +103,12 @@ KernelChoice ChooseReduce(const Problem& p, Reduce::Kind kind) {
     params.run = params.runs.axes.back();
     params.runs.axes.pop_back();
   }
+  const bool sums = kind == Reduce::Kind::kSum || kind == Reduce::Kind::kMean;
+  if (sums && p.dtype() == DType::kF32 && params.runs.axes.empty() && p.inputs[0].size() > 0) {
+    const auto [size, inner] = params.run;
+    return Accept<VectorSum>(
+        {p.output().size() / inner, size, inner, kind == Reduce::Kind::kMean, p.threads});
+  }
   return Accept<Reduce>(params);
 }
 
@@ -119,6 +133,8 @@ void AddStatisticsKernels(KernelLibrary& library) {
   library.Add("negative_log_likelihood", ChooseLikelihood);
   library.Add("cumsum", ChooseCumulativeSum);
   for (const char* type : {"layer_norm", "rms_norm"}) library.Add(type, ChooseRowNorm);
+  for (const char* type : {"layer_norm_grad", "rms_norm_grad"})
+    library.Add(type, ChooseRowNormGrad);
   for (const char* type : {"softmax", "log_softmax"}) library.Add(type, ChooseSoftmax);
   for (const char* type : {"max_pool", "average_pool", "global_average_pool"})
     library.Add(type, ChoosePool);

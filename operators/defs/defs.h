@@ -5,6 +5,7 @@
 namespace weir {
 
 void AddBatchNormOps(OpRegistry& ops);
+void AddAttentionGradOp(OpRegistry& ops);
 void AddControlOps(OpRegistry& ops);
 void AddDropoutOp(OpRegistry& ops);
 void AddElementwiseOps(OpRegistry& ops);
@@ -15,6 +16,7 @@ void AddMovementOps(OpRegistry& ops);
 void AddNormalizationOps(OpRegistry& ops);
 void AddOptimizerOps(OpRegistry& ops);
 void AddReductionOps(OpRegistry& ops);
+void AddRowNormGradOps(OpRegistry& ops);
 void AddSourceOps(OpRegistry& ops);
 void AddStateOps(OpRegistry& ops);
 void AddViewOps(OpRegistry& ops);

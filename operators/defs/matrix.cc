@@ -84,13 +84,7 @@ OpDef AttentionOp() {
       .name = "attention",
       .inputs = {{"q"}, {"k"}, {"v"}, {.name = "mask", .optional = true}},
       .attributes = {{"scale", 1.0, true}, {"zero_nan_weights", false}},
-      .infer =
-          [](InferContext& c) {
-            for (size_t i = 0; i < 3; ++i) c.RequireRank(i, 2);
-            Dims scores = ProductDims(c.dims(0), c.dims(1), false, true);
-            if (c.has_input(3)) scores = Broadcast(scores, c.dims(3));
-            c.SetOutput(c.CommonFloatDType(), ProductDims(scores, c.dims(2), false, false));
-          },
+      .infer = [](InferContext& c) { c.SetOutput(c.CommonFloatDType(), AttentionDims(c, 0)); },
       .flops =
           [](const Problem& p) {
             const Shape& k = p.shape(1);
@@ -125,6 +119,13 @@ Shape BatchOf(const Shape& shape, size_t rank) {
 }
 
 }  // namespace
+
+Dims AttentionDims(const InferContext& context, size_t first) {
+  for (size_t i = first; i < first + 3; ++i) context.RequireRank(i, 2);
+  Dims scores = ProductDims(context.dims(first), context.dims(first + 1), false, true);
+  if (context.has_input(first + 3)) scores = Broadcast(scores, context.dims(first + 3));
+  return ProductDims(scores, context.dims(first + 2), false, false);
+}
 
 MatmulSizes MatmulSizesOf(const Problem& problem) {
   const Shape& a = problem.shape(0);
@@ -166,6 +167,7 @@ void AddMatrixOps(OpRegistry& ops) {
   ops.Add(MatmulOp());
   ops.Add(LinearOp());
   ops.Add(AttentionOp());
+  AddAttentionGradOp(ops);
 }
 
 }  // namespace weir

@@ -126,24 +126,4 @@ void LinearGradient(GradContext& g) {
   ProductGradient(g, dy, false, transpose_b);
 }
 
-// The weights are computed again, so that the forward op need not keep them.
-void AttentionGradient(GradContext& g) {
-  const Term q = g.input(0);
-  const Term k = g.input(1);
-  const Term dy = g.output_grad();
-  const double scale = g.number("scale");
-  const Term product = Product(q, k, false, true);
-  Term weights = (g.has_input(3) ? product * scale + g.input(3) : product * scale).Call("softmax");
-  if (g.flag("zero_nan_weights")) weights = weights.Where(weights > 0);
-
-  const Term by_weights = Product(dy, g.input(2), false, true);
-  const Term mean = (dy * g.output()).Call("reduce_sum", {g.Ints({-1})});
-  const Term by_scores = weights * (by_weights - mean);
-  const Term by_product = (by_scores * scale).Call("sum_to", {g.ShapeOf(product)});
-  g.AccumulateSummed(0, Product(by_product, k, false, false));
-  g.AccumulateSummed(1, Product(by_product, q, true, false));
-  g.AccumulateSummed(2, Product(weights, dy, true, false));
-  g.AccumulateSummed(3, by_scores);
-}
-
 }  // namespace weir

@@ -103,6 +103,7 @@ void AddNormalizationOps(OpRegistry& ops) {
   AddBatchNormOps(ops);
   ops.Add(RowNormOp("layer_norm", true));
   ops.Add(RowNormOp("rms_norm", false));
+  AddRowNormGradOps(ops);
   ops.Add(SoftmaxOp());
   ops.Add(LogSoftmaxOp());
 }

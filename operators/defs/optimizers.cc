@@ -128,6 +128,7 @@ void AddOptimizerOps(OpRegistry& ops) {
   ops.Add({.name = "clip_factor",
            .inputs = {{.name = "gradients", .variadic = true}},
            .attributes = {{"max_norm", 0.0, true}},
+           .traits = {.zero_gradient = true},
            .infer = InferClipFactor,
            .flops = ClipFactorFlops});
 }

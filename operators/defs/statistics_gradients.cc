@@ -1,6 +1,4 @@
-// The gradients of normalisations and reductions.
-
-#include <numeric>
+// The gradients of softmax and of reductions.
 
 #include "operators/defs/gradients.h"
 
@@ -14,26 +12,6 @@ Term SumAlongAxis(GradContext& g, const Term& term) {
 Term AsFloats(const std::string& bools, const Term& like) { return like.Number(1).Where(bools); }
 
 }  // namespace
-
-void RowNormGradient(GradContext& g, bool centered) {
-  int64_t first = g.integer("axis");
-  if (first >= 0) first -= static_cast<int64_t>(g.rank(0));
-  std::vector<int64_t> axes(-first);
-  std::iota(axes.begin(), axes.end(), first);
-  const auto mean = [&](const Term& term) { return term.Call("reduce_mean", {g.Ints(axes)}); };
-
-  const Term x = centered ? g.input(0) - mean(g.input(0)) : g.input(0);
-  const Term inverse = (mean(x * x) + g.number("epsilon")).Call("sqrt").Call("reciprocal");
-  const Term normalized = x * inverse;
-  const Term dy = g.output_grad();
-  g.AccumulateBroadcast(1, dy * normalized);
-  g.AccumulateBroadcast(2, dy);
-
-  const Term scaled =
-      (g.has_input(1) ? dy * g.input(1) : dy).Call("sum_to", {g.ShapeOf(g.input(0))});
-  const Term across = scaled - normalized * mean(scaled * normalized);
-  g.Accumulate(0, (centered ? across - mean(scaled) : across) * inverse);
-}
 
 void SoftmaxGradient(GradContext& g) {
   const Term dy = g.output_grad();

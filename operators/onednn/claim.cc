@@ -24,7 +24,6 @@ const char* AdvantageInConv(const Problem& p) {
 const char* AdvantageInMatmul(const Problem& p) {
   const MatmulSizes sizes = MatmulSizesOf(p);
   if (sizes.n < 4) return "the product has few columns";
-  if (sizes.transpose_a) return "the left matrix is transposed";
   const bool packs_in_each_run = !p.inputs[1].constant.defined();
   return packs_in_each_run && sizes.m <= 8 ? "too few rows repay packing a variable matrix"
                                            : nullptr;

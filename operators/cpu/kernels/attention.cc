@@ -11,6 +11,20 @@ constexpr int64_t kQueriesAtOnce = 8 * SimdRoutines::kTileRows;
 
 }  // namespace
 
+void ScoresToWeights(const Attention::Params& params, const float* mask, int64_t head,
+                     int64_t query, int64_t rows, float* scores) {
+  const Attention::Params& p = params;
+  if (mask != nullptr) mask += p.mask_heads.OffsetOf(head);
+  for (int64_t row = 0; row < rows; ++row) {
+    float* weights = scores + row * p.keys;
+    Simd().softmax(weights, p.scale,
+                   mask != nullptr ? mask + (query + row) * p.mask_row_stride : nullptr, weights,
+                   p.keys);
+    // One NaN reaches the whole row through the sum.
+    if (p.zero_nan_weights && std::isnan(weights[0])) std::fill_n(weights, p.keys, 0.0F);
+  }
+}
+
 Attention::Attention(const Params& params)
     : params_(params),
       threads_(
@@ -56,15 +70,7 @@ void Attention::RunQueries(const KernelArgs& args, int64_t head, int64_t query,
                .panels = key_panels,
                .c = scores,
                .c_stride = p.keys});
-  const float* mask = p.has_mask ? args.input<float>(3) + p.mask_heads.OffsetOf(head) : nullptr;
-  for (int64_t row = 0; row < rows; ++row) {
-    float* weights = scores + row * p.keys;
-    Simd().softmax(weights, p.scale,
-                   mask != nullptr ? mask + (query + row) * p.mask_row_stride : nullptr, weights,
-                   p.keys);
-    // One NaN reaches the whole row through the sum.
-    if (p.zero_nan_weights && std::isnan(weights[0])) std::fill_n(weights, p.keys, 0.0F);
-  }
+  ScoresToWeights(p, p.has_mask ? args.input<float>(3) : nullptr, head, query, rows, scores);
   Simd().gemm({.m = rows,
                .n = p.value_size,
                .k = p.keys,

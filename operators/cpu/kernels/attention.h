@@ -40,4 +40,8 @@ class Attention final : public Kernel {
   int threads_;
 };
 
+// Scales, masks and normalises the scores of `rows` queries from `query` on. The mask may be null.
+void ScoresToWeights(const Attention::Params& params, const float* mask, int64_t head,
+                     int64_t query, int64_t rows, float* scores);
+
 }  // namespace weir::cpu

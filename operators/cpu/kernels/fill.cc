@@ -10,6 +10,11 @@ namespace weir::cpu {
 void Fill::Run(const KernelArgs& args) const {
   auto* to = args.output<uint8_t>();
   const size_t total = params_.pattern.size() * params_.repeats;
+  // Most are zeros, as gradients start, and those need no reading back.
+  if (std::ranges::all_of(params_.pattern, [](uint8_t byte) { return byte == 0; })) {
+    std::fill_n(to, total, 0);
+    return;
+  }
   std::ranges::copy(params_.pattern, to);
   for (size_t filled = params_.pattern.size(); filled < total; filled *= 2) {
     std::memcpy(to + filled, to, std::min(filled, total - filled));

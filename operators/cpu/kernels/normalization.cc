@@ -3,12 +3,16 @@
 #include <cmath>
 
 #include "operators/cpu/kernels/eigen.h"
+#include "operators/cpu/kernels/reduce.h"
 #include "operators/cpu/kernels/simd.h"
 #include "platform/runtime/parallel.h"
 #include "platform/runtime/visit_dtype.h"
 
 namespace weir::cpu {
 namespace {
+
+// Each such block sums the weights' gradients by itself, whatever the number of threads.
+constexpr int64_t kRowsInBlock = 64;
 
 template <typename T>
 void SoftmaxLine(const T* input, T* output, int64_t size, int64_t stride, bool logarithm) {
@@ -37,6 +41,34 @@ void RowNorm::Run(const KernelArgs& args) const {
                                    scale, bias, args.output<float>() + row * p.size, p.size);
                 }
               });
+}
+
+size_t RowNormGrad::scratch_bytes() const {
+  return CeilDiv(params_.rows, kRowsInBlock) * 2 * params_.size * sizeof(float);
+}
+
+void RowNormGrad::Run(const KernelArgs& args) const {
+  const Params& p = params_;
+  const int64_t blocks = CeilDiv(p.rows, kRowsInBlock);
+  auto* sums = static_cast<float*>(args.scratch);
+  const auto run_blocks = [&](int64_t first, int64_t last, int /*thread*/) {
+    std::fill(sums + first * 2 * p.size, sums + last * 2 * p.size, 0.0F);
+    for (int64_t row = first * kRowsInBlock; row < std::min(last * kRowsInBlock, p.rows); ++row) {
+      float* block_sums = sums + row / kRowsInBlock * 2 * p.size;
+      Simd().normalize_grad({.count = p.size,
+                             .centered = p.centered,
+                             .epsilon = p.epsilon,
+                             .dy = args.input<float>(0) + row * p.size,
+                             .x = args.input<float>(1) + row * p.size,
+                             .scale = p.scale ? args.input<float>(2) : nullptr,
+                             .dx = args.output<float>() + row * p.size,
+                             .dscale = block_sums,
+                             .dbias = block_sums + p.size});
+    }
+  };
+  ParallelFor(blocks, ThreadsFor(4 * p.rows * p.size, p.threads), run_blocks);
+  SumColumns(sums, 2 * p.size, blocks, p.size, 1, args.output<float>(1));
+  if (p.centered) SumColumns(sums + p.size, 2 * p.size, blocks, p.size, 1, args.output<float>(2));
 }
 
 void Softmax::Run(const KernelArgs& args) const {

@@ -27,6 +27,27 @@ class RowNorm final : public Kernel {
   Params params_;
 };
 
+// Their backward ops, in f32.
+class RowNormGrad final : public Kernel {
+ public:
+  static constexpr char kName[] = "row_norm_grad";
+  struct Params {
+    int64_t rows;
+    int64_t size;
+    bool centered;
+    bool scale;
+    float epsilon;
+    int threads;
+  };
+
+  explicit RowNormGrad(const Params& params) : params_(params) {}
+  size_t scratch_bytes() const override;
+  void Run(const KernelArgs& args) const override;
+
+ private:
+  Params params_;
+};
+
 // `softmax` and `log_softmax` of f32 or f64, along the middle axis of [outer, size, inner].
 class Softmax final : public Kernel {
  public:

@@ -1,8 +1,10 @@
 #include "operators/cpu/kernels/reduce.h"
 
+#include <array>
 #include <limits>
 
 #include "operators/common/scalar_math.h"
+#include "operators/cpu/kernels/simd.h"
 #include "platform/runtime/parallel.h"
 #include "platform/runtime/visit_dtype.h"
 
@@ -81,6 +83,37 @@ void Reduce::Run(const KernelArgs& args) const {
                   }
                 });
               });
+}
+
+void SumColumns(const float* x, int64_t stride, int64_t rows, int64_t columns, double divisor,
+                float* y) {
+  std::array<double, 2048> sums;
+  for (int64_t first = 0; first < columns; first += std::ssize(sums)) {
+    const int64_t count = std::min(std::ssize(sums), columns - first);
+    std::fill_n(sums.begin(), count, 0.0);
+    Simd().add_rows(x + first, stride, rows, count, sums.data());
+    for (int64_t i = 0; i < count; ++i) y[first + i] = static_cast<float>(sums[i] / divisor);
+  }
+}
+
+void VectorSum::Run(const KernelArgs& args) const {
+  const Params& p = params_;
+  const double divisor = p.mean ? static_cast<double>(p.size) : 1;
+  float* y = args.output<float>();
+  const auto sum_outputs = [&](int64_t first, int64_t last, int /*thread*/) {
+    while (first < last) {
+      const int64_t column = first % p.inner;
+      const int64_t columns = std::min(p.inner - column, last - first);
+      const float* x = args.input<float>(0) + (first - column) * p.size + column;
+      if (p.inner == 1) {
+        y[first] = static_cast<float>(Simd().sum(x, p.size) / divisor);
+      } else {
+        SumColumns(x, p.inner, p.size, columns, divisor, y + first);
+      }
+      first += columns;
+    }
+  };
+  ParallelFor(p.outer * p.inner, ThreadsFor(p.outer * p.size * p.inner, p.threads), sum_outputs);
 }
 
 void CumulativeSum::Run(const KernelArgs& args) const {

@@ -29,6 +29,29 @@ class Reduce final : public Kernel {
   Params params_;
 };
 
+// Sums each column of a matrix in double precision, and divides that.
+void SumColumns(const float* x, int64_t stride, int64_t rows, int64_t columns, double divisor,
+                float* y);
+
+// The f32 `reduce_sum` and `reduce_mean` along the middle axis of [outer, size, inner].
+class VectorSum final : public Kernel {
+ public:
+  static constexpr char kName[] = "vector_sum";
+  struct Params {
+    int64_t outer;
+    int64_t size;
+    int64_t inner;
+    bool mean;
+    int threads;
+  };
+
+  explicit VectorSum(const Params& params) : params_(params) {}
+  void Run(const KernelArgs& args) const override;
+
+ private:
+  Params params_;
+};
+
 // `cumsum` along the middle axis of [outer, size, inner], for the same dtypes.
 class CumulativeSum final : public Kernel {
  public:

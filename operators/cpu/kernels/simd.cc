@@ -68,8 +68,12 @@ SimdRoutines Routines(std::string_view name) {
           .find_row = FindRow,
           .softmax = Softmax,
           .normalize = Normalize,
+          .softmax_grad = SoftmaxGrad,
+          .normalize_grad = NormalizeGrad,
+          .sum = WideSum<false>,
+          .sum_of_squares = WideSum<true>,
+          .add_rows = AddRows,
           .update = Update,
-          .sum_of_squares = SumOfSquares,
           .dropout = DropFloats};
 }
 

@@ -62,6 +62,22 @@ struct WinogradTile {
   std::array<int64_t, 4> offsets{};
 };
 
+// One row of the gradient of layer norm if `centered`, else of RMS norm.
+struct NormGradRow {
+  int64_t count;
+  bool centered;
+  float epsilon;
+  const float* dy;
+  const float* x;
+  // May be null.
+  const float* scale;
+  // May be dy.
+  float* dx;
+  // The row's terms are added to these.
+  float* dscale;
+  float* dbias;
+};
+
 // With g = gradient_scale * gradient + penalty * parameter, an update gives
 // shrink * parameter - rate * direction. The direction is g if there are no moments; else
 // m1 = beta1 * m1 + g if there is one; else Adam's m1 / (sqrt(m2) * root_scale + epsilon).
@@ -119,8 +135,14 @@ struct SimdRoutines {
   // Layer norm if `centered`, else RMS norm. The scale and bias may be null, and y may be x.
   void (*normalize)(const float* x, bool centered, float epsilon, const float* scale,
                     const float* bias, float* y, int64_t count);
-  void (*update)(const UpdateFactors& factors, const UpdateRow<float>& row);
+  // Turns the gradient of softmax's result into that of its x.
+  void (*softmax_grad)(const float* weights, float scale, float* gradient, int64_t count);
+  void (*normalize_grad)(const NormGradRow& row);
+  // These three work in double precision.
+  double (*sum)(const float* x, int64_t count);
   double (*sum_of_squares)(const float* x, int64_t count);
+  void (*add_rows)(const float* x, int64_t stride, int64_t rows, int64_t columns, double* sums);
+  void (*update)(const UpdateFactors& factors, const UpdateRow<float>& row);
   void (*dropout)(const DropoutBlock& block, const float* x, float* y);
 };
 

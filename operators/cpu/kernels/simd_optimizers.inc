@@ -44,18 +44,4 @@ void Update(const UpdateFactors& factors, const UpdateRow<float>& row) {
   UpdateWith<0>(factors, row);
 }
 
-// In double precision, because the gradients that need clipping may overflow when squared.
-double SumOfSquares(const float* x, int64_t count) {
-  constexpr int64_t kSums = 2 * kLanes;
-  double sums[kSums] = {};
-  int64_t i = 0;
-  for (; i + kSums <= count; i += kSums) {
-    for (int64_t lane = 0; lane < kSums; ++lane) sums[lane] += double{x[i + lane]} * x[i + lane];
-  }
-  double total = 0;
-  for (; i < count; ++i) total += double{x[i]} * x[i];
-  for (const double sum : sums) total += sum;
-  return total;
-}
-
 void DropFloats(const DropoutBlock& block, const float* x, float* y) { DropElements(block, x, y); }

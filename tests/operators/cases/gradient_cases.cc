@@ -42,6 +42,9 @@ void AddProducts(Table& t) {
         "zero_nan_weights=true)");
   t.Add("large",
         "attention(f64[2,3,40,32], f64[2,3,50,32], f64[2,3,50,24], f64[2,1,1,50], scale=0.2)");
+  t.Add("fixed_mask",
+        "attention(f64[2,2,<1|70>,17], f64[2,2,37,17], f64[2,2,37,33],"
+        " cast(i32[<2,1,1,37|70,37|3,1,1,1,1>]{-2~2}, to=f64), scale=0.3)");
 }
 
 void AddWindows(Table& t) {
@@ -74,6 +77,8 @@ void AddStatistics(Table& t) {
   t.Add("weights", "layer_norm(f64[2,3,4], f64[<4|2,1,1|2,1,1,4>], f64[4])");
   t.Add("axes", "<layer_norm|rms_norm>(f64[2,3,4], <_|f64[3,4]>, axis=<1|-2>, epsilon=0.01)");
   t.Add("large", "<layer_norm|rms_norm>(f64[3,50,70], f64[70])");
+  t.Add("threads", "layer_norm(f64[130,200], <_|f64[200]>, f64[200])");
+  t.Add("keyed", "dropout(f64[3,9], <_|i64[]{3}>, ratio=0.3, seed=2)");
   t.Add("axes",
         "<reduce_sum|reduce_mean|reduce_prod|reduce_max|reduce_min>(f64[2,3,2], <_|[1]|[-1,0]>, "
         "keepdims=<true|false>)");

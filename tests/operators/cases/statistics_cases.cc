@@ -76,6 +76,7 @@ void AddReductions(Table& t) {
         "(f32[2,2]{1:4}, <_|i64[0]>, noop_with_empty_axes=true)",
         "f32[2,2]{1:4}");
   t.Add("threads", "<reduce_sum|reduce_max>(f32[40,50,51], <[0]|[1]|[2]|[0,2]>)");
+  t.Add("wide", "<reduce_sum|reduce_mean>(f32[2,7,4100], [1])");
   t.Add("long_sum", "reduce_mean(f32[300000]{1~2})");
   t.Add("truncates", "reduce_mean(i32[2,2]{1,2,-1,-2}, [1])", "i32[2,1]{1,-1}");
   t.Add("wide_sum", "reduce_mean(i8[3]{127,127,127})", "i8[1]{127}");

@@ -1,4 +1,5 @@
-// Schedules, clipping and dropout. The ops that update persistables have tests of their own.
+// Schedules, clipping, dropout and the backward ops of transformers, which gradient_cases.cc checks
+// at larger sizes. The ops that update persistables have tests of their own.
 
 #include "tests/operators/cases/table.h"
 
@@ -45,9 +46,29 @@ void AddDropouts(Table& t) {
   t.Refuse("key", "dropout(f32[2], <i32[]|i64[2]>)", "key is not an i64 scalar");
 }
 
+void AddBackwardOps(Table& t) {
+  t.Add("by_hand",
+        "layer_norm_grad(<f32|f64|f16>[1,2]{2,4}, $1[1,2]{1,3}, $1[2]{1,2}, axis=1, epsilon=3)",
+        "$1[1,2]{-1.125,1.125}, $1[2]{-1,2}, $1[2]{2,4}");
+  t.Add("no_rows", "layer_norm_grad(<f32|f64>[0,2], $1[0,2])", "$1[0,2], $1[2]{0,0}, $1[2]{0,0}");
+  t.Add("by_hand", "rms_norm_grad(<f32|f64|f16>[2]{2,4}, $1[2]{1,-1}, axis=0, epsilon=3)",
+        "$1[2]{1.125,1.875}, $1[2]{1,-2}");
+  t.Add("by_hand",
+        "attention_grad(<f32|f64|f16>[1,1]{1}, $1[1,2]{0,1}, $1[2,2]{1,0,3,0}, $1[2,1]{2,6}, "
+        "scale=2)",
+        "$1[1,2]{4,0}, $1[2,2]{0,-2,0,2}, $1[2,1]{0.5,0.5}");
+  t.Add("masked_row",
+        "attention_grad(<f32|f64>[1,1], $1[1,1], $1[2,1], $1[2,1], $1[2]{-inf,-inf}, scale=1, "
+        "zero_nan_weights=true)",
+        "$1[1,1]{0}, $1[2,1]{0,0}, $1[2,1]{0,0}");
+  t.Add("no_queries", "attention_grad(f32[0,1], f32[0,1], f32[2,1], f32[2,1], scale=1)",
+        "f32[0,1], f32[2,1]{0,0}, f32[2,1]{0,0}");
+}
+
 }  // namespace
 
 void AddTrainingCases(Table& t) {
+  AddBackwardOps(t);
   AddDropouts(t);
   AddSchedules(t);
   AddClipping(t);

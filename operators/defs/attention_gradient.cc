@@ -1,0 +1,93 @@
+// The backward op of `attention`. It computes the weights again, so that nothing need keep them.
+
+#include <array>
+
+#include "framework/problem.h"
+#include "operators/defs/defs.h"
+#include "operators/defs/gradients.h"
+#include "operators/defs/matrix.h"
+
+namespace weir {
+namespace {
+
+Term Product(const Term& a, const Term& b, bool transpose_a, bool transpose_b) {
+  return a.Call("matmul", {b}, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
+}
+
+Term SumTo(const Term& term, const Term& like) { return term.Call("sum_to", {like.Call("shape")}); }
+
+// The gradients of q, k and v, then that of the masked scores. `operands` are those of `attention`.
+std::array<Term, 4> WriteGradients(const OpView& view, Emitter& e, const Term& dy,
+                                   std::span<const std::string> operands) {
+  const Term q = dy.Named(operands[0]);
+  const Term k = dy.Named(operands[1]);
+  const Term v = dy.Named(operands[2]);
+  const double scale = view.number("scale");
+  const Term product = Product(q, k, false, true);
+  Term scores = product * scale;
+  if (operands.size() > 3 && !operands[3].empty()) scores = scores + dy.Named(operands[3]);
+  Term weights = scores.Call("softmax");
+  if (view.flag("zero_nan_weights")) weights = weights.Where(weights > 0);
+
+  const Term by_weights = Product(dy, v, false, true);
+  const Term mean = (weights * by_weights).Call("reduce_sum", {e.Ints({-1})});
+  const Term by_scores = weights * (by_weights - mean);
+  const Term by_product = SumTo(by_scores * scale, product);
+  return {SumTo(Product(by_product, k, false, false), q),
+          SumTo(Product(by_product, q, true, false), k),
+          SumTo(Product(weights, dy, true, false), v), by_scores};
+}
+
+void InferAttentionGrad(InferContext& c) {
+  const Dims y = AttentionDims(c, 1);
+  c.RequireRank(0, y.size(), y.size());
+  for (size_t axis = 0; axis < y.size(); ++axis) {
+    RequireEqual(c.dims(0)[axis], y[axis], "the sizes of dy and of the result");
+  }
+  for (size_t i = 0; i < 3; ++i) c.SetOutput(c.CommonFloatDType(), c.dims(i + 1), i);
+}
+
+int64_t AttentionGradFlops(const Problem& p) {
+  const Shape& dy = p.shape(0);
+  const Shape& k = p.shape(2);
+  const int64_t scores = SizeOfAxes(dy, 0, dy.rank() - 1) * k[k.rank() - 2];
+  return 2 * scores * (3 * k[k.rank() - 1] + 2 * dy[dy.rank() - 1]);
+}
+
+std::string DecomposeAttentionGrad(const Problem& p, Emitter& e) {
+  const std::span<const std::string> inputs = p.op().inputs;
+  const std::array<Term, 4> gradients =
+      WriteGradients(p, e, Term(e, inputs[0], p.dtype()), inputs.subspan(1));
+  e.SetOutput(1, gradients[1]);
+  e.SetOutput(2, gradients[2]);
+  return gradients[0];
+}
+
+}  // namespace
+
+void AttentionGradient(GradContext& g) {
+  const Term dy = g.output_grad();
+  const std::vector<std::string> inputs = {dy, g.input(0), g.input(1), g.input(2), g.input(3)};
+  if (g.wants(3)) {
+    const std::array<Term, 4> terms =
+        WriteGradients(g, g.emitter(), dy, std::span(inputs).subspan(1));
+    for (size_t i = 0; i < 3; ++i) g.Accumulate(i, terms[i]);
+    g.AccumulateSummed(3, terms[3]);
+    return;
+  }
+  const std::vector<std::string> gradients =
+      g.emitter().CallForMany(3, "attention_grad", inputs, g.op().attributes);
+  for (size_t i = 0; i < 3; ++i) g.Accumulate(i, gradients[i]);
+}
+
+void AddAttentionGradOp(OpRegistry& ops) {
+  ops.Add({.name = "attention_grad",
+           .inputs = {{"dy"}, {"q"}, {"k"}, {"v"}, {.name = "mask", .optional = true}},
+           .outputs = 3,
+           .attributes = {{"scale", 1.0, true}, {"zero_nan_weights", false}},
+           .infer = InferAttentionGrad,
+           .flops = AttentionGradFlops,
+           .decompose = DecomposeAttentionGrad});
+}
+
+}  // namespace weir
