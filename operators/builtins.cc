@@ -11,9 +11,9 @@ const OpRegistry& BuiltinOps() {
   static const OpRegistry registry = [] {
     OpRegistry ops;
     for (const auto add :
-         {AddControlOps, AddElementwiseOps, AddIndexingOps, AddLossOps, AddMatrixOps,
-          AddMovementOps, AddNormalizationOps, AddReductionOps, AddSourceOps, AddStateOps,
-          AddViewOps, AddWindowOps, AddDropoutOp, AddOptimizerOps}) {
+         {AddCollectiveOps, AddControlOps, AddElementwiseOps, AddIndexingOps, AddLossOps,
+          AddMatrixOps, AddMovementOps, AddNormalizationOps, AddReductionOps, AddSourceOps,
+          AddStateOps, AddViewOps, AddWindowOps, AddDropoutOp, AddOptimizerOps}) {
       add(ops);
     }
     return ops;

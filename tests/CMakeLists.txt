@@ -23,6 +23,14 @@ weir_add_test(weir_allocation_tests
   SOURCES executor/allocation/*.cc
   LIBRARIES weir::weir GTest::gtest_main)
 
+weir_add_test(weir_collective_tests
+  SOURCES executor/collective/*.cc support/models.cc
+  LIBRARIES weir::weir fmt::fmt GTest::gmock GTest::gtest_main)
+add_test(NAME weir_collective_tests_3_ranks
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/mpirun.sh -n 3 $<TARGET_FILE:weir_collective_tests>
+          --gtest_brief=1)
+set_tests_properties(weir_collective_tests_3_ranks PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120)
+
 weir_add_test(weir_import_tests
   SOURCES operators/import/*.cc operators/adapt/*.cc
   LIBRARIES weir::weir ${WEIR_ONNX_PROTO} protobuf::libprotobuf GTest::gmock GTest::gtest_main)

@@ -96,6 +96,36 @@ void Seed(const std::string& loss, const Node& writer, Frame& frame) {
   });
 }
 
+// Names each gradient as soon as it is complete, so that it can be sent off while the rest is
+// computed. A source that nothing reaches gets zeros or is left out.
+std::vector<Gradient> PropagateTo(const Names& sources, bool with_zeros, const Node& writer,
+                                  Frame& frame) {
+  const Graph& forward = frame.pass().forward;
+  const std::vector<Node>& nodes = forward.blocks[0].nodes;
+  std::unordered_map<std::string, size_t> first_readers;
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    forward.ForEachRead(nodes[index],
+                        [&](const std::string& name) { first_readers.emplace(name, index); });
+  }
+  // For each node, the sources whose gradients are complete after its own; last, those never read.
+  std::vector<std::vector<size_t>> complete(nodes.size() + 1);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    complete[first_readers.emplace(sources[i], nodes.size()).first->second].push_back(i);
+  }
+
+  std::vector<Gradient> gradients(sources.size());
+  for (size_t index = complete.size(); index-- > 0;) {
+    if (index < nodes.size()) Differentiate(nodes[index], frame);
+    for (const size_t i : complete[index]) {
+      if (!with_zeros && frame.Gradient(sources[i]).empty()) continue;
+      gradients[i] = {sources[i], frame.pass().result.names.Take(sources[i] + "@GRAD")};
+      frame.AppendAlias(frame.GradientOrZeros(sources[i], writer), gradients[i].gradient);
+    }
+  }
+  std::erase_if(gradients, [](const Gradient& gradient) { return gradient.variable.empty(); });
+  return gradients;
+}
+
 // By the time that the new ops run, such a persistable may no longer hold what the forward op read.
 void RefuseUpdatedValues(const Graph& result, const std::unordered_set<std::string>& updated) {
   for (const GraphBlock& block : result.blocks) {
@@ -154,16 +184,9 @@ std::vector<Gradient> AppendBackward(Model& model, const std::string& loss,
   Frame frame(pass, nullptr);
   const Node writer = WriterOf(forward, loss);
   Seed(loss, writer, frame);
-  Backpropagate(0, frame);
-
-  std::vector<Gradient> gradients;
-  for (const std::string& source : sources) {
-    if (frame.Gradient(source).empty() && options.with_respect_to.empty()) continue;
-    const std::string name = result.names.Take(source + "@GRAD");
-    frame.AppendAlias(frame.GradientOrZeros(source, writer), name);
-    gradients.push_back({source, name});
-    result.blocks[0].outputs.push_back(name);
-  }
+  std::vector<Gradient> gradients =
+      PropagateTo(sources, !options.with_respect_to.empty(), writer, frame);
+  for (const Gradient& gradient : gradients) result.blocks[0].outputs.push_back(gradient.gradient);
   if (gradients.empty()) {
     Fail(
         "no gradient flows from {} to a parameter. Give a float that depends on one which is not "

@@ -83,6 +83,8 @@ class Frame {
 
 // Walks a forward block backwards, from the gradients that the frame has for its variables.
 void Backpropagate(int forward_block, Frame& frame);
+// One step of that walk.
+void Differentiate(const Node& node, Frame& frame);
 
 void DifferentiateIf(const Node& node, Frame& frame);
 void DifferentiateWhile(const Node& node, Frame& frame);

@@ -52,28 +52,30 @@ void ApplyRule(const Node& node, DType dtype, Frame& frame) {
 
 }  // namespace
 
-void Backpropagate(int forward_block, Frame& frame) {
+void Differentiate(const Node& node, Frame& frame) {
   const BackwardPass& pass = frame.pass();
-  const std::vector<Node>& nodes = pass.forward.blocks[forward_block].nodes;
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    const Op& op = node->op;
-    const auto reached = std::ranges::find_if(
-        op.outputs, [&](const std::string& output) { return !frame.Gradient(output).empty(); });
-    if (reached == op.outputs.end()) continue;
-    // An op's own output may be a source, with nothing active before it.
-    bool reads_active = false;
-    pass.forward.ForEachRead(
-        *node, [&](const std::string& name) { reads_active |= pass.activity.Contains(name); });
-    if (!reads_active || pass.forward.ops->Get(op.type).traits.zero_gradient) continue;
+  const Op& op = node.op;
+  const auto reached = std::ranges::find_if(
+      op.outputs, [&](const std::string& output) { return !frame.Gradient(output).empty(); });
+  if (reached == op.outputs.end()) return;
+  // An op's own output may be a source, with nothing active before it.
+  bool reads_active = false;
+  pass.forward.ForEachRead(
+      node, [&](const std::string& name) { reads_active |= pass.activity.Contains(name); });
+  if (!reads_active || pass.forward.ops->Get(op.type).traits.zero_gradient) return;
 
-    if (op.type == kIfOp) {
-      DifferentiateIf(*node, frame);
-    } else if (op.type == kWhileOp) {
-      DifferentiateWhile(*node, frame);
-    } else {
-      ApplyRule(*node, pass.activity.DTypeOf(*reached), frame);
-    }
+  if (op.type == kIfOp) {
+    DifferentiateIf(node, frame);
+  } else if (op.type == kWhileOp) {
+    DifferentiateWhile(node, frame);
+  } else {
+    ApplyRule(node, pass.activity.DTypeOf(*reached), frame);
   }
+}
+
+void Backpropagate(int forward_block, Frame& frame) {
+  const std::vector<Node>& nodes = frame.pass().forward.blocks[forward_block].nodes;
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) Differentiate(*node, frame);
 }
 
 }  // namespace weir

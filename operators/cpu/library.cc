@@ -10,6 +10,7 @@ KernelLibrary MakeLibrary() {
   KernelLibrary library{.name = kCpuLibrary,
                         .version = fmt::format("Eigen {} and Highway, using {}", WEIR_EIGEN_VERSION,
                                                Simd().instruction_set)};
+  AddCollectiveKernels(library);
   AddElementwiseKernels(library);
   AddGradientKernels(library);
   AddMovementKernels(library);

@@ -8,6 +8,7 @@ namespace weir::cpu {
 KernelLibrary MakeLibrary();
 
 // Its parts.
+void AddCollectiveKernels(KernelLibrary& library);
 void AddElementwiseKernels(KernelLibrary& library);
 void AddGradientKernels(KernelLibrary& library);
 void AddMovementKernels(KernelLibrary& library);

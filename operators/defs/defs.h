@@ -6,6 +6,7 @@ namespace weir {
 
 void AddBatchNormOps(OpRegistry& ops);
 void AddAttentionGradOp(OpRegistry& ops);
+void AddCollectiveOps(OpRegistry& ops);
 void AddControlOps(OpRegistry& ops);
 void AddDropoutOp(OpRegistry& ops);
 void AddElementwiseOps(OpRegistry& ops);
