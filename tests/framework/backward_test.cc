@@ -127,6 +127,16 @@ TEST(Backward, RefusesWhatItCannotDoAndLeavesTheProgram) {
   EXPECT_EQ(model.program, before);
 }
 
+TEST(Backward, NamesAnOpThatHasNoGradient) {
+  Model model = ModelFromText(R"(
+    input x: f32[1, 1, 4], dy: f32[1, 1, 2]
+    y = max_pool_grad(dy, x, kernel_shape = [2], strides = [2]) @name(unpool)
+    output y
+  )");
+  EXPECT_TRUE(FailsWith([&] { AppendBackward(model, "y", {{"dy"}}); },
+                        {"max_pool_grad \"unpool\" has no gradient", "stop_gradient"}));
+}
+
 TEST(Backward, DoesNotTakeSizesOfOneNameForEqual) {
   const Feeds feeds = {{"a", Tensor::FromValues<double>({1}, {2})},
                        {"b", Tensor::FromValues<double>({3}, {1, 2, 3})}};
