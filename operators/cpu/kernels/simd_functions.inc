@@ -49,9 +49,9 @@ HWY_INLINE Vec Erfc(Vec x) {
 
 HWY_INLINE Vec Erf(Vec x) {
   constexpr double kSlope = 2 * std::numbers::inv_sqrtpi;
-  const Vec series = Polynomial(hn::Mul(x, x), kSlope, -kSlope / 3, kSlope / 10, -kSlope / 42,
-                                kSlope / 216, -kSlope / 1320, kSlope / 9360, -kSlope / 75600,
-                                kSlope / 685440);
+  const Vec series =
+      Polynomial(hn::Mul(x, x), kSlope, -kSlope / 3, kSlope / 10, -kSlope / 42, kSlope / 216,
+                 -kSlope / 1320, kSlope / 9360, -kSlope / 75600, kSlope / 685440);
   const Vec far = hn::CopySign(hn::Sub(Splat(1), Erfc(hn::Abs(x))), x);
   return hn::IfThenElse(hn::Lt(hn::Abs(x), Splat(0.9F)), hn::Mul(x, series), far);
 }
@@ -87,8 +87,10 @@ HWY_INLINE Vec Apply(Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec alpha,
   if constexpr (kFunction == kSilu) return hn::Mul(a, Sigmoid(a));
   if constexpr (kFunction == kGelu) return Gelu(a);
   if constexpr (kFunction == kHardSigmoid) return HardSigmoid(a, alpha, beta);
-  if constexpr (kFunction == kHardSwish) return hn::Mul(a, HardSigmoid(a, Splat(1.0F / 6), Splat(0.5F)));
-  if constexpr (kFunction == kLeakyRelu) return hn::IfThenElse(hn::Lt(a, Splat(0)), hn::Mul(a, alpha), a);
+  if constexpr (kFunction == kHardSwish)
+    return hn::Mul(a, HardSigmoid(a, Splat(1.0F / 6), Splat(0.5F)));
+  if constexpr (kFunction == kLeakyRelu)
+    return hn::IfThenElse(hn::Lt(a, Splat(0)), hn::Mul(a, alpha), a);
   if constexpr (kFunction == kGeluTanh) {
     const Vec factor = Polynomial(hn::Mul(a, a), scalar::kGeluLinear, scalar::kGeluCubic);
     return hn::Mul(a, Sigmoid(hn::Mul(a, factor)));
@@ -107,6 +109,42 @@ void Row(const void* const* inputs, void* output, int64_t count, const FunctionC
   });
 }
 
+// Masks, as in a relu's gradient, are too random for a branch. The compiler vectorises these loops,
+// through a block on the stack since the output may be an input.
+template <typename Result, typename Formula>
+HWY_INLINE void FillRow(void* output, int64_t count, const Formula& formula) {
+  constexpr int64_t kBlock = 64;
+  auto* y = static_cast<Result*>(output);
+  int64_t first = 0;
+  for (; first + kBlock <= count; first += kBlock) {
+    Result block[kBlock];
+    for (int64_t i = 0; i < kBlock; ++i) block[i] = formula(first + i);
+    std::memcpy(y + first, block, sizeof(block));
+  }
+  for (; first < count; ++first) y[first] = formula(first);
+}
+
+template <Function kFunction>
+void CompareRow(const void* const* inputs, void* output, int64_t count,
+                const FunctionCall& /*call*/) {
+  const auto* a = static_cast<const float*>(inputs[0]);
+  const auto* b = static_cast<const float*>(inputs[1]);
+  FillRow<uint8_t>(output, count, [=](int64_t i) HWY_ATTR {
+    return kFunction == Function::kLess ? a[i] < b[i] : a[i] > b[i];
+  });
+}
+
+void WhereRow(const void* const* inputs, void* output, int64_t count,
+              const FunctionCall& /*call*/) {
+  const auto* condition = static_cast<const uint8_t*>(inputs[0]);
+  const auto* a = static_cast<const uint32_t*>(inputs[1]);
+  const auto* b = static_cast<const uint32_t*>(inputs[2]);
+  FillRow<uint32_t>(output, count, [=](int64_t i) HWY_ATTR {
+    const uint32_t mask = condition[i] != 0 ? ~0U : 0U;
+    return (a[i] & mask) | (b[i] & ~mask);
+  });
+}
+
 template <Function... kCandidates>
 RowFunction FindRowAmong(Function function) {
   RowFunction found = nullptr;
@@ -116,6 +154,10 @@ RowFunction FindRowAmong(Function function) {
 
 RowFunction FindRow(Function function) {
   using enum Function;
-  return FindRowAmong<kAdd, kSub, kMul, kDiv, kRound, kFloor, kCeil, kSqrt, kExp, kErf, kTanh, kRelu, kClip, kSigmoid,
-                      kSilu, kGelu, kHardSigmoid, kHardSwish, kLeakyRelu, kGeluTanh>(function);
+  if (function == kLess) return CompareRow<kLess>;
+  if (function == kGreater) return CompareRow<kGreater>;
+  if (function == kWhere) return WhereRow;
+  return FindRowAmong<kAdd, kSub, kMul, kDiv, kRound, kFloor, kCeil, kSqrt, kExp, kErf, kTanh,
+                      kRelu, kClip, kSigmoid, kSilu, kGelu, kHardSigmoid, kHardSwish, kLeakyRelu,
+                      kGeluTanh>(function);
 }

@@ -136,6 +136,7 @@ void AddLogic(Table& t) {
   t.Add("table", "xor(bool[2,1]{0,1}, bool[2]{0,1})", "bool[2,2]{0,1,1,0}");
   t.Add("broadcast", "where(bool[4,1,5], <f32|f64|bf16|i8|i64|bool>[3,1], $1[<|4,3,5>])");
   t.Add("threads", "where(bool[70001], f32[70001], f32[])");
+  t.Add("mask", "where(<less|greater>(round(f32[701]), f32[]{0}), neg(f32[701]), f32[701])");
   t.Add("drops_nan", "where(bool[2]{1,0}, f32[2]{1,nan}, f32[2]{nan,-inf})", "f32[2]{1,-inf}");
   t.Refuse("numbers", "and(i32[2], i32[2])", "it needs bool, not i32");
   t.Refuse("numbers", "where(f32[2], f32[2], f32[2])", "it needs bool, not f32");
