@@ -1,7 +1,7 @@
 // The backward ops of convolution and pooling, and batch norm for training.
 
 #include "operators/cpu/kernels/batch_norm.h"
-#include "operators/cpu/kernels/channelwise.h"
+#include "operators/cpu/kernels/channelwise_gradients.h"
 #include "operators/cpu/kernels/direct_conv.h"
 #include "operators/cpu/kernels/general_gradients.h"
 #include "operators/cpu/kernels/pool.h"
@@ -14,19 +14,10 @@
 namespace weir::cpu {
 namespace {
 
-KernelChoice ChooseGradInput(const ConvParams& params) {
-  KernelChoice choice =
-      WinogradConv::Suits(params) ? Accept<WinogradConv>(params) : Accept<DirectConv>(params);
-  choice.input_layouts = {{params.geometry.output_channels}};
-  choice.output_layout = {params.geometry.input_channels};
-  return choice;
-}
-
-KernelChoice ChooseGradWeights(const ConvParams& params) {
-  KernelChoice choice = WinogradConv::Suits(params) ? Accept<WinogradConvGradWeights>(params)
-                                                    : Accept<DirectConvGradWeights>(params);
-  choice.input_layouts = {{params.geometry.output_channels}, {params.geometry.input_channels}};
-  return choice;
+template <typename Depthwise, typename Winograd, typename Direct>
+KernelChoice ChooseAlgorithm(const ConvParams& params) {
+  if (params.geometry.is_depthwise()) return Accept<Depthwise>(params);
+  return WinogradConv::Suits(params) ? Accept<Winograd>(params) : Accept<Direct>(params);
 }
 
 KernelChoice ChooseConvGrad(const Problem& p) {
@@ -37,7 +28,14 @@ KernelChoice ChooseConvGrad(const Problem& p) {
     return Accept<GeneralConvGrad>({conv, of_weights, p.dtype(), p.threads});
   }
   const ConvParams params{.geometry = conv, .threads = p.threads, .backward = !of_weights};
-  return of_weights ? ChooseGradWeights(params) : ChooseGradInput(params);
+  KernelChoice choice =
+      of_weights ? ChooseAlgorithm<DepthwiseConvGradWeights, WinogradConvGradWeights,
+                                   DirectConvGradWeights>(params)
+                 : ChooseAlgorithm<DepthwiseConvGradInput, WinogradConv, DirectConv>(params);
+  const Layout x{conv.input_channels};
+  choice.input_layouts = {{conv.output_channels}, of_weights ? x : Layout{}};
+  choice.output_layout = of_weights ? Layout{} : x;
+  return choice;
 }
 
 KernelChoice ChoosePoolGrad(const Problem& p) {

@@ -16,7 +16,9 @@ constexpr int64_t kLeastFlops = 1 << 14;
 
 const char* AdvantageInConv(const Problem& p) {
   const ConvGeometry conv = ConvGeometryOf(p);
-  const bool gathers = conv.window.taps() > 1 || conv.groups > 1;
+  // Filters that change go to a kernel that gathers nothing.
+  const bool gathers =
+      p.inputs[1].constant.defined() && (conv.window.taps() > 1 || conv.groups > 1);
   const bool narrow = gathers && !conv.is_depthwise() && conv.group_outputs() < 32;
   return narrow ? "few filters share each window" : nullptr;
 }

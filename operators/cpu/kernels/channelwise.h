@@ -50,23 +50,4 @@ class VectorMaxPool final : public Kernel {
   int threads_;
 };
 
-class VectorMaxPoolGrad final : public Kernel {
- public:
-  static constexpr char kName[] = "vector_max_pool_grad";
-  using Params = VectorMaxPool::Params;
-
-  // It numbers a window's taps in f32.
-  static bool Suits(const PoolGeometry& pool, Layout layout, DType dtype) {
-    return VectorMaxPool::Suits(pool, layout, dtype) && pool.window.taps() < (1 << 24);
-  }
-
-  explicit VectorMaxPoolGrad(const Params& params);
-  size_t scratch_bytes() const override;
-  void Run(const KernelArgs& args) const override;
-
- private:
-  Params params_;
-  int threads_;
-};
-
 }  // namespace weir::cpu

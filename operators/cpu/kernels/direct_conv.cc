@@ -15,8 +15,7 @@ constexpr int64_t kBlockPixels = 192;
 }  // namespace
 
 ChannelPanels::ChannelPanels(const ConvGeometry& conv, bool forward)
-    : depthwise_(conv.is_depthwise()),
-      groups_(depthwise_ ? 1 : conv.groups),
+    : groups_(conv.groups),
       columns_((forward ? conv.output_channels : conv.input_channels) / groups_),
       sources_(forward ? conv.group_inputs() : conv.group_outputs()),
       width_(std::min(Simd().training.table_width,
@@ -26,8 +25,7 @@ ChannelPanels::ChannelPanels(const ConvGeometry& conv, bool forward)
 ChannelPanels::Panel ChannelPanels::operator[](int64_t index) const {
   const int64_t group = index / per_group_;
   const int64_t column = index % per_group_ * width_;
-  return {group * columns_ + column, depthwise_ ? column : group * sources_,
-          std::min(width_, columns_ - column)};
+  return {group * columns_ + column, group * sources_, std::min(width_, columns_ - column)};
 }
 
 DirectConv::DirectConv(const Params& params)
@@ -89,7 +87,6 @@ void DirectConv::RunBlock(const KernelArgs& args, const float* source, const flo
   TableProduct product{
       .a = source + channels.source,
       .depth = {depth_.data(), 0},
-      .channelwise = params_.geometry.is_depthwise(),
       .b = panel,
       .b_stride = panels_.width(),
       .columns = channels.columns,
@@ -137,7 +134,6 @@ void DirectConv::Run(const KernelArgs& args) const {
 DirectConvGradWeights::DirectConvGradWeights(const Params& params)
     : plan_(SweepPlan::Forward(params.geometry)),
       panels_(params.geometry, true),
-      depthwise_(params.geometry.is_depthwise()),
       threads_(params.UsefulThreads()),
       partial_sums_(params.geometry.weight_count(), panels_.size(), threads_) {
   // Neighbouring rows share cache lines of x, while the sums lie in the filter's own order.
@@ -165,37 +161,41 @@ void DirectConvGradWeights::SumPanel(const float* x, const float* dy,
   const int64_t width = panels_.width();
   const int64_t filter_size = std::ssize(rows_);
   const int64_t lanes = Simd().training.lanes;
+  const int64_t dy_stride = sweep.axes.back().result_step;
   float* sums = scratch + kBlockPixels * width;
-  std::fill_n(scratch, ScratchPerThread(), 0.0F);
+  std::fill_n(sums, filter_size * width, 0.0F);
   std::array<int64_t, kBlockPixels> sources;
   std::array<int64_t, kBlockPixels> results;
+  TableProduct product{.a = x + channels.source,
+                       .rows = rows_,
+                       .columns = CeilDiv(channels.columns, lanes) * lanes,
+                       .c = sums,
+                       .c_rows = sum_rows_.data(),
+                       .addend = sums};
   const int64_t end = sweep.pixels() * (part + 1) / partial_sums_.parts();
   for (int64_t pixel = sweep.pixels() * part / partial_sums_.parts(); pixel < end;) {
     const int64_t count = CeilDiv(end - pixel, CeilDiv(end - pixel, kBlockPixels));
     sweep.Locate(pixel, count, sources.data(), results.data());
-    for (int64_t i = 0; i < count; ++i) {
-      std::copy_n(dy + results[i] + channels.column, channels.columns, scratch + i * width);
+    product.depth = std::span(sources).first(count);
+    product.b = dy + results[0] + channels.column;
+    product.b_stride = dy_stride;
+    // dy is copied where whole vectors would pass its end, or its rows would crowd the cache's
+    // sets.
+    const bool overruns =
+        results[count - 1] + channels.column + product.columns > sweep.pixels() * dy_stride;
+    if (overruns || dy_stride % 128 == 0) {
+      for (int64_t i = 0; i < count; ++i) {
+        float* row = scratch + i * width;
+        std::fill(std::copy_n(product.b + i * dy_stride, channels.columns, row), row + width, 0.0F);
+      }
+      product.b = scratch;
+      product.b_stride = width;
     }
-    Simd().training.table_product({.a = x + channels.source,
-                                   .rows = rows_,
-                                   .depth = {sources.data(), static_cast<size_t>(count)},
-                                   .channelwise = depthwise_,
-                                   .b = scratch,
-                                   .b_stride = width,
-                                   .columns = CeilDiv(channels.columns, lanes) * lanes,
-                                   .c = sums,
-                                   .c_rows = sum_rows_.data(),
-                                   .addend = sums});
+    Simd().training.table_product(product);
     pixel += count;
   }
-  gradient += channels.column * filter_size;
-  constexpr int64_t kRowsAtOnce = 32;
-  for (int64_t first = 0; first < filter_size; first += kRowsAtOnce) {
-    const int64_t last = std::min(first + kRowsAtOnce, filter_size);
-    for (int64_t j = 0; j < channels.columns; ++j) {
-      for (int64_t i = first; i < last; ++i) gradient[j * filter_size + i] = sums[i * width + j];
-    }
-  }
+  Simd().transpose(sums, width, filter_size, channels.columns,
+                   gradient + channels.column * filter_size, filter_size);
 }
 
 void DirectConvGradWeights::Run(const KernelArgs& args) const {

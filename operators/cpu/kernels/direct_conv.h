@@ -10,7 +10,7 @@
 // pixels where they lie, and take the filters unpacked, since those change in every run.
 namespace weir::cpu {
 
-// Cuts a result's channels into panels that one TableProduct covers.
+// Cuts each group's result channels into panels that one TableProduct covers.
 class ChannelPanels {
  public:
   struct Panel {
@@ -31,7 +31,6 @@ class ChannelPanels {
   int64_t sources() const { return sources_; }
 
  private:
-  bool depthwise_;
   int64_t groups_;
   int64_t columns_;
   int64_t sources_;
@@ -82,7 +81,6 @@ class DirectConvGradWeights final : public Kernel {
 
   SweepPlan plan_;
   ChannelPanels panels_;
-  bool depthwise_;
   // For each element of one filter, its offset from a window's corner, and its row of sums.
   std::vector<int64_t> rows_;
   std::vector<int64_t> sum_rows_;

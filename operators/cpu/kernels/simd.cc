@@ -45,11 +45,21 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 #include "operators/cpu/kernels/simd_channels.inc"
 #include "operators/cpu/kernels/simd_tables.inc"
+#include "operators/cpu/kernels/simd_window_gradients.inc"
 #include "operators/cpu/kernels/simd_winograd_filters.inc"
 
-constexpr TrainingRoutines kTraining = {
-    kLanes,  kTableWidth, MultiplyTables,  MaxPoolGrad,    AddMoments,
-    AddSums, Affine,      WinogradFilters, WinogradSpread, WinogradTaps};
+constexpr TrainingRoutines kTraining = {kLanes,
+                                        kTableWidth,
+                                        MultiplyTables,
+                                        DepthwiseGradInput,
+                                        DepthwiseGradWeights,
+                                        MaxPoolGrad,
+                                        AddMoments,
+                                        AddSums,
+                                        Affine,
+                                        WinogradFilters,
+                                        WinogradSpread,
+                                        WinogradTaps};
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-// A part of simd.cc: batch norm's passes over channels-last pixels, and max pooling's gradient.
+// A part of simd.cc: batch norm's passes over channels-last pixels.
 
 // Calls `body(offset, rows, channel, access)` for a few rows of one vector of channels. So few are
 // summed in f32 with little error, and they stay in the L1 cache.
@@ -91,40 +91,4 @@ void Affine(const ChannelRows& given, const ChannelAffine& factors, float* resul
       access.Store(value, result + offset);
     });
   }
-}
-
-// As in PyTorch, the first of equal maxima wins, and the last NaN.
-void MaxPoolGrad(const WindowRun& given, const float* dy, float* dx) {
-  const WindowRun run = given;
-  ForEachPixelGroup(run, [=](auto pixels, int64_t x, int64_t channel, auto access) HWY_ATTR {
-    constexpr int kPixels = decltype(pixels)::value;
-    Vec highest[kPixels];
-    Vec winners[kPixels];
-    for (Vec& value : highest) value = Splat(-std::numeric_limits<float>::infinity());
-    for (Vec& winner : winners) winner = hn::Zero(kTag);
-    const int64_t start = x * run.step + channel;
-    Vec number = hn::Zero(kTag);
-    for (const WindowRun::Tap& tap : run.taps) {
-      for (int i = 0; i < kPixels; ++i) {
-        const Vec value = access.Load(run.image + start + tap.input + i * run.step);
-        const auto wins = hn::Or(hn::Gt(value, highest[i]), hn::IsNaN(value));
-        highest[i] = hn::IfThenElse(wins, value, highest[i]);
-        winners[i] = hn::IfThenElse(wins, number, winners[i]);
-      }
-      number = hn::Add(number, Splat(1));
-    }
-    Vec gradients[kPixels];
-    for (int i = 0; i < kPixels; ++i)
-      gradients[i] = access.Load(dy + (x + i) * run.channels + channel);
-    number = hn::Zero(kTag);
-    for (const WindowRun::Tap tap : run.taps) {
-      for (int i = 0; i < kPixels; ++i) {
-        float* to = dx + start + tap.input + i * run.step;
-        access.Store(
-            hn::Add(access.Load(to), hn::IfThenElseZero(hn::Eq(winners[i], number), gradients[i])),
-            to);
-      }
-      number = hn::Add(number, Splat(1));
-    }
-  });
 }

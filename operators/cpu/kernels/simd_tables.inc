@@ -10,7 +10,7 @@ constexpr int64_t kTableSliceDepth = 128;
 constexpr int TableTileRows(int vectors) { return 2 * vectors > kTableVectors ? 6 : 8; }
 
 // The rows from `first` on. One cache line from `upcoming` on is prefetched for every two steps.
-template <int kRows, int kVectors, bool kChannelwise>
+template <int kRows, int kVectors>
 void MultiplyTableTile(const TableProduct& p, int64_t first, const char* upcoming) {
   const float* a[kRows];
   Vec sums[kRows][kVectors];
@@ -36,7 +36,7 @@ void MultiplyTableTile(const TableProduct& p, int64_t first, const char* upcomin
     for (int v = 0; v < kVectors; ++v) factors[v] = hn::LoadU(kTag, b + v * kLanes);
 #pragma GCC unroll 8
     for (int row = 0; row < kRows; ++row) {
-      const Vec value = kChannelwise ? hn::LoadU(kTag, a[row] + offset) : Splat(a[row][offset]);
+      const Vec value = Splat(a[row][offset]);
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) sums[row][v] = hn::MulAdd(value, factors[v], sums[row][v]);
     }
@@ -64,9 +64,9 @@ void MultiplyTableTile(const TableProduct& p, int64_t first, const char* upcomin
 }
 
 // Walks down the rows in tiles of nearly equal height, while the next slice of b is fetched.
-template <int kVectors, bool kChannelwise, int... kIndices>
+template <int kVectors, int... kIndices>
 void MultiplyTableRows(const TableProduct& p, std::integer_sequence<int, kIndices...> /*heights*/) {
-  constexpr std::array kByHeight = {MultiplyTableTile<kIndices + 1, kVectors, kChannelwise>...};
+  constexpr std::array kByHeight = {MultiplyTableTile<kIndices + 1, kVectors>...};
   const int64_t rows = std::ssize(p.rows);
   const int64_t tiles = (rows + std::ssize(kByHeight) - 1) / std::ssize(kByHeight);
   const int64_t least = rows / tiles;
@@ -87,19 +87,7 @@ void MultiplyTableSlice(const TableProduct& p) {
   if constexpr (kVectors > 1) {
     if (p.columns <= (kVectors - 1) * kLanes) return MultiplyTableSlice<kVectors - 1>(p);
   }
-  MultiplyTableRows<kVectors, false>(p, std::make_integer_sequence<int, TableTileRows(kVectors)>());
-}
-
-void MultiplyChannelwiseSlice(TableProduct p) {
-  for (int64_t left = p.columns; left > 0; left -= kLanes) {
-    p.columns = std::min(left, kLanes);
-    MultiplyTableRows<1, true>(p, std::make_integer_sequence<int, TableTileRows(1)>());
-    p.a += kLanes;
-    p.b += kLanes;
-    p.c += kLanes;
-    if (p.bias != nullptr) p.bias += kLanes;
-    if (p.addend != nullptr) p.addend += kLanes;
-  }
+  MultiplyTableRows<kVectors>(p, std::make_integer_sequence<int, TableTileRows(kVectors)>());
 }
 
 // Slices of the depth keep b in the L1 cache, and the rounding of a long sum small.
@@ -113,11 +101,7 @@ void MultiplyTables(const TableProduct& product) {
     p.depth = product.depth.subspan(start, depth * (slice + 1) / slices - start);
     p.b = product.b + start * p.b_stride;
     p.relu = product.relu && slice + 1 == slices;
-    if (p.channelwise) {
-      MultiplyChannelwiseSlice(p);
-    } else {
-      MultiplyTableSlice(p);
-    }
+    MultiplyTableSlice(p);
     p.bias = nullptr;
     p.addend = p.c;
   }

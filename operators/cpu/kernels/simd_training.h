@@ -14,9 +14,7 @@ struct TableProduct {
   const float* a = nullptr;
   std::span<const int64_t> rows;
   std::span<const int64_t> depth;
-  // Each column of b meets an `a` of its own, one element further on, as in a depthwise filter.
-  bool channelwise = false;
-  // Its rows are read in whole vectors, and so is a channelwise `a`.
+  // Its rows are read in whole vectors.
   const float* b = nullptr;
   int64_t b_stride = 0;
   // At most TrainingRoutines::table_width.
@@ -63,7 +61,11 @@ struct TrainingRoutines {
   int64_t lanes;
   int64_t table_width;
   void (*table_product)(const TableProduct& product);
-  // Adds dy to dx where each window has its maximum. dx lies as the image does.
+  // These three add a run's share to the gradient in their last argument. dx lies as the image
+  // does.
+  void (*depthwise_grad_input)(const WindowRun& run, const float* dy, const float* filters,
+                               float* dx);
+  void (*depthwise_grad_weights)(const WindowRun& run, const float* dy, float* filters);
   void (*max_pool_grad)(const WindowRun& run, const float* dy, float* dx);
   // Adds up x - center, and its square.
   void (*add_moments)(const ChannelRows& rows, double* sums, double* squares);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "operators/cpu/kernels/simd.h"
 #include "platform/runtime/parallel.h"
 
 namespace weir::cpu {
@@ -50,12 +49,8 @@ PaddedImages::Axis PaddingFor(const std::vector<Phase>& phases, int64_t size) {
 }
 
 SweepPlan PlanSweeps(const ConvGeometry& conv, bool forward) {
-  const int64_t channels = forward ? conv.input_channels : conv.output_channels;
-  // A depthwise filter reads whole vectors of channels.
-  const int64_t multiple = conv.is_depthwise() ? Simd().training.lanes : 1;
   SweepPlan plan{.source = {.batch = conv.batch,
-                            .channels = channels,
-                            .pixel_stride = CeilDiv(channels, multiple) * multiple},
+                            .channels = forward ? conv.input_channels : conv.output_channels},
                  .sweeps = {{.taps = {{0, 0}}}}};
   int64_t filter_stride = 1;
   int64_t result_stride = forward ? conv.output_channels : conv.input_channels;
@@ -93,7 +88,7 @@ SweepPlan PlanSweeps(const ConvGeometry& conv, bool forward) {
 }  // namespace
 
 int64_t PaddedImages::StrideOf(int axis) const {
-  int64_t stride = pixel_stride;
+  int64_t stride = channels;
   for (int inner = axis + 1; inner < Window::kAxes; ++inner) stride *= axes[inner].padded;
   return stride;
 }
@@ -116,12 +111,8 @@ const float* PaddedImages::Prepare(const float* images, float* copy, int threads
     if (y >= 0 && y < height.size && z >= 0 && z < depth.size) {
       const int64_t layer = line / height.padded / depth.padded * depth.size + z;
       const float* from = images + (layer * height.size + y) * width.size * channels;
-      to = std::fill_n(to, width.begin * pixel_stride, 0.0F);
-      const int64_t run = pixel_stride == channels ? width.size : 1;
-      for (int64_t x = 0; x < width.size; x += run) {
-        to = std::copy_n(from + x * channels, run * channels, to);
-        to = std::fill_n(to, pixel_stride - channels, 0.0F);
-      }
+      to = std::fill_n(to, width.begin * channels, 0.0F);
+      to = std::copy_n(from, width.size * channels, to);
     }
     std::fill(to, end, 0.0F);
   };

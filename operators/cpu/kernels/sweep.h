@@ -21,8 +21,6 @@ struct PaddedImages {
   int64_t batch = 0;
   std::array<Axis, Window::kAxes> axes{};
   int64_t channels = 0;
-  // At least `channels`.
-  int64_t pixel_stride = 0;
 
   // The floats between neighbours along an axis; for -1, between images.
   int64_t StrideOf(int axis) const;
