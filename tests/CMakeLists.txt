@@ -19,6 +19,12 @@ weir_add_test(weir_tests
     operators/batch_statistics_test.cc
   LIBRARIES weir::weir fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 
+weir_add_test(weir_trainer_tests
+  SOURCES executor/trainer/*.cc
+  LIBRARIES weir::weir fmt::fmt GTest::gmock GTest::gtest_main)
+target_compile_definitions(weir_trainer_tests PRIVATE
+  WEIR_CHECKPOINT_VERSION_1="${CMAKE_CURRENT_SOURCE_DIR}/executor/trainer/version_1.safetensors")
+
 weir_add_test(weir_allocation_tests
   SOURCES executor/allocation/*.cc
   LIBRARIES weir::weir GTest::gtest_main)
@@ -46,6 +52,11 @@ target_link_libraries(weir_example PRIVATE weir::weir $<LINK_ONLY:weir_settings>
 add_test(NAME example COMMAND weir_example)
 set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "y = 31, 0.*Operator Timing Report")
 
+add_executable(weir_training_example ${PROJECT_SOURCE_DIR}/examples/train_model.cc)
+target_link_libraries(weir_training_example PRIVATE weir::weir $<LINK_ONLY:weir_settings>)
+add_test(NAME training_example COMMAND weir_training_example)
+set_tests_properties(training_example PROPERTIES PASS_REGULAR_EXPRESSION "is inside, .* is outside")
+
 add_subdirectory(operators/cases)
 
 # Generated projects link single kernels and the runtime core, and so does this: it takes the
@@ -70,5 +81,6 @@ endif()
 weir_add_test(weir_cli_tests
   SOURCES tools/*.cc
   LIBRARIES weir::weir nlohmann_json::nlohmann_json ZLIB::ZLIB GTest::gmock GTest::gtest_main)
-target_compile_definitions(weir_cli_tests PRIVATE WEIR_COMMAND="$<TARGET_FILE:weir_cli>")
+target_compile_definitions(weir_cli_tests PRIVATE WEIR_COMMAND="$<TARGET_FILE:weir_cli>"
+  WEIR_MPIRUN="${CMAKE_CURRENT_SOURCE_DIR}/support/mpirun.sh")
 add_dependencies(weir_cli_tests weir_cli)

@@ -41,6 +41,10 @@ int64_t ExampleOrder::steps_per_epoch() const {
   return (std::ssize(training_) - 1) / settings_.batch_size + 1;
 }
 
+int64_t ExampleOrder::last_batch_size() const {
+  return (std::ssize(training_) - 1) % settings_.batch_size + 1;
+}
+
 std::span<const int64_t> ExampleOrder::Batch(int64_t step) {
   const int64_t epoch = step / steps_per_epoch();
   if (epoch != epoch_) {
@@ -48,6 +52,7 @@ std::span<const int64_t> ExampleOrder::Batch(int64_t step) {
     if (settings_.shuffle) {
       Shuffle(epoch_order_, MixSeed({settings_.seed, static_cast<uint64_t>(epoch)}));
     }
+    if (extends_last_batch_) epoch_order_.push_back(epoch_order_.front());
     epoch_ = epoch;
   }
   return Stretch(epoch_order_, step % steps_per_epoch(), settings_.batch_size);

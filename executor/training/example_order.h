@@ -24,6 +24,9 @@ class ExampleOrder {
 
   int64_t steps_per_epoch() const;
   const std::vector<int64_t>& held_out() const { return held_out_; }
+  int64_t last_batch_size() const;
+  // From now on each epoch's last batch also holds the epoch's first example.
+  void ExtendLastBatch() { extends_last_batch_ = true; }
   // Steps count from 0. The result is valid until the next call.
   std::span<const int64_t> Batch(int64_t step);
 
@@ -31,6 +34,7 @@ class ExampleOrder {
   Settings settings_;
   std::vector<int64_t> training_;
   std::vector<int64_t> held_out_;
+  bool extends_last_batch_ = false;
   int64_t epoch_ = -1;
   std::vector<int64_t> epoch_order_;
 };

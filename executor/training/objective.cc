@@ -6,9 +6,8 @@
 #include <utility>
 
 #include "executor/plan/preferences.h"
-#include "framework/passes/graph.h"
+#include "framework/ir/program_names.h"
 #include "framework/tensor_values.h"
-#include "operators/builtins.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
@@ -55,11 +54,11 @@ Objective::Objective(const AdaptedModel& adapted, const TrainingData& data,
   CheckLabels();
 
   if (fixed_batch_ > 1) {
-    rows_ = NewVariable(program_, "rows");
+    rows_ = NamesIn(program_).Take("rows");
     program_.AddInput(0, {rows_, {DType::kI64, {Dim()}}});
-    prediction = Append("gather", {prediction, rows_}, {{"axis", 0}});
+    prediction = AppendToLoss(program_, "gather", {prediction, rows_}, {{"axis", 0}});
   }
-  labels_ = NewVariable(program_, "labels");
+  labels_ = NamesIn(program_).Take("labels");
   TensorType type = TensorType::Of(label_dtype(), Prepend(1, label_shape_));
   type.dims->front() = Dim();
   program_.AddInput(0, {labels_, type});
@@ -67,17 +66,11 @@ Objective::Objective(const AdaptedModel& adapted, const TrainingData& data,
   program_.SetOutputs(0, {{mean, {}}, {prediction, {}}});
 }
 
-std::string Objective::Append(const std::string& type, std::vector<std::string> inputs,
-                              Attributes attributes) {
-  Op op{type, std::move(inputs), {NewVariable(program_, "loss." + type)}, std::move(attributes)};
-  op.role = OpRole::kLoss;
-  return program_.AppendOp(0, std::move(op)).outputs[0];
-}
-
 std::string Objective::Reshape(const std::string& prediction, const Shape& example_shape) {
   const Shape shape = Prepend(-1, example_shape);
   const Tensor sizes = IntsTensor({shape.begin(), shape.end()});
-  return Append("reshape", {prediction, Append("constant", {}, {{"value", sizes}})});
+  return AppendToLoss(program_, "reshape",
+                      {prediction, AppendToLoss(program_, "constant", {}, {{"value", sizes}})});
 }
 
 std::string Objective::MatchClasses(const std::string& prediction, const Shape& example_shape) {
@@ -190,9 +183,16 @@ Executor InferenceExecutor(const Program& program, const TrainerOptions& options
   return Executor(options.place, inference);
 }
 
-std::string NewVariable(const Program& program, const std::string& stem) {
-  return Graph(program, BuiltinOps(), {}, {}, [](const Op&) { return Preference{}; })
-      .names.Take(stem);
+std::string AppendToLoss(Program& program, const std::string& type, std::vector<std::string> inputs,
+                         Attributes attributes) {
+  const std::string name = NamesIn(program).Take("objective/" + type);
+  program.AppendOp(0, {.type = type,
+                       .inputs = std::move(inputs),
+                       .outputs = {name},
+                       .attributes = std::move(attributes),
+                       .name = name,
+                       .role = OpRole::kLoss});
+  return name;
 }
 
 }  // namespace weir

@@ -34,8 +34,6 @@ class Objective {
  private:
   Feeds ReadInputs(std::span<const int64_t> examples) const;
   DType label_dtype() const { return loss_ == Loss::kCrossEntropy ? DType::kI64 : dtype_; }
-  std::string Append(const std::string& type, std::vector<std::string> inputs,
-                     Attributes attributes = {});
   std::string Reshape(const std::string& prediction, const Shape& example_shape);
   // Both set `label_shape_`, and return the prediction in the form that the loss takes.
   std::string MatchClasses(const std::string& prediction, const Shape& example_shape);
@@ -58,7 +56,8 @@ class Objective {
 // Without profiling, and without the overrides that match only ops of the training step.
 Executor InferenceExecutor(const Program& program, const TrainerOptions& options);
 
-// A name from `stem` that no variable of the program has.
-std::string NewVariable(const Program& program, const std::string& stem);
+// Appends an op with the role Loss, and returns its output.
+std::string AppendToLoss(Program& program, const std::string& type, std::vector<std::string> inputs,
+                         Attributes attributes = {});
 
 }  // namespace weir

@@ -7,11 +7,19 @@
 #include <string>
 #include <vector>
 
+#include "platform/collective/communicator.h"
+
 namespace weir {
 
-Ranks::Ranks(bool /*data_parallel*/) {}
+Ranks::Ranks(bool data_parallel) {
+  if (!data_parallel) return;
+  rank_ = Communicator::World().rank();
+  size_ = Communicator::World().size();
+}
 
-void Ranks::Sum(std::span<double> /*values*/) const {}
+void Ranks::Sum(std::span<double> values) const {
+  if (size_ > 1) Communicator::World().Sum(values);
+}
 
 double Ranks::Sum(double value) const {
   Sum(std::span(&value, 1));

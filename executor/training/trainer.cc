@@ -115,6 +115,11 @@ class Trainer::Impl {
     if (options_.optimizer.total_steps == 0) options_.optimizer.total_steps = planned;
     objective_.emplace(adapted_, *data_, options_);
     step_.emplace(adapted_, *objective_, options_, ranks_);
+    if (order_->last_batch_size() % options_.batch_size == 1 && !step_->TakesOneExample(options_)) {
+      order_->ExtendLastBatch();
+      adapted_.notices.emplace_back(
+          "Each epoch ends on one example, too few for batch statistics, so its first joins that.");
+    }
   }
 
   void OpenCheckpoint(const RunIdentity& identity) {

@@ -1,13 +1,16 @@
 #include "executor/training/training_step.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
-#include <set>
+#include <unordered_set>
 #include <utility>
 
 #include "executor/plan/preferences.h"
+#include "executor/training/all_reduce.h"
 #include "executor/training/dropout.h"
 #include "executor/training/example_order.h"
+#include "framework/ir/program_names.h"
 #include "framework/tensor_values.h"
 #include "operators/builtins.h"
 #include "platform/fail.h"
@@ -18,16 +21,13 @@ namespace {
 constexpr char kKeyStem[] = "dropout_key";
 
 std::vector<std::string> UpdatedVariables(const Program& program) {
-  std::set<std::string> names;
-  for (const Block& block : program.blocks()) {
-    for (const Op& op : block.ops) {
-      const OpView view = BuiltinOps().View(op);
-      for (size_t i = 0; i < op.inputs.size(); ++i) {
-        if (view.has_input(i) && view.def().input(i).updated) names.insert(op.inputs[i]);
-      }
-    }
-  }
-  return {names.begin(), names.end()};
+  const std::unordered_set<std::string> updated =
+      Graph(program, BuiltinOps(), {}, {}, [](const Op&) {
+        return Preference{};
+      }).UpdatedPersistables();
+  std::vector<std::string> names(updated.begin(), updated.end());
+  std::ranges::sort(names);
+  return names;
 }
 
 std::vector<std::string> TrainedNames(const AdaptedModel& adapted) {
@@ -50,7 +50,7 @@ TrainingStep::TrainingStep(AdaptedModel& adapted, const Objective& objective,
       model_{objective.program(), adapted.model.scope.NewChild()},
       executor_(options.place, options.executor) {
   ChooseStatistics(adapted, options.batch_statistics);
-  if (options.dropout && EnableDropout(model_.program, NewVariable(model_.program, kKeyStem))) {
+  if (options.dropout && EnableDropout(model_.program, NamesIn(model_.program).Take(kKeyStem))) {
     key_ = AddInput(kKeyStem, DType::kI64);
     adapted.notices.emplace_back("Dropout is on in training, and off in validation.");
   }
@@ -62,7 +62,7 @@ TrainingStep::TrainingStep(AdaptedModel& adapted, const Objective& objective,
 }
 
 std::string TrainingStep::AddInput(const std::string& stem, DType dtype) {
-  std::string name = NewVariable(model_.program, stem);
+  std::string name = NamesIn(model_.program).Take(stem);
   model_.program.AddInput(0, {name, {dtype, {}}});
   return name;
 }
@@ -87,23 +87,35 @@ void TrainingStep::ChooseStatistics(AdaptedModel& adapted, std::optional<bool> w
         fmt::format("{} use each batch's statistics, and update the stored ones.",
                     wish ? "Batch norms" : "Trained batch norms"));
   }
-  model_.program = std::move(program);
+  model_.program = forward_ = std::move(program);
   statistics_ = UpdatedVariables(model_.program);
 }
 
 void TrainingStep::AppendUpdate(const AdaptedModel& adapted, OptimizerOptions optimizer) {
   share_ = AddInput("batch_share", objective_.dtype());
-  Op weigh{"mul", {objective_.loss(), share_}, {NewVariable(model_.program, "weighted_loss")}};
-  weigh.role = OpRole::kLoss;
-  model_.program.AppendOp(0, weigh);
-  model_.program.SetOutputs(0, {{weigh.outputs[0], {}}});
-  const std::vector<Gradient> gradients =
-      AppendBackward(model_, weigh.outputs[0], {.with_respect_to = TrainedNames(adapted)});
+  const std::string weighted = AppendToLoss(model_.program, "mul", {objective_.loss(), share_});
+  model_.program.SetOutputs(0, {{weighted, {}}});
+  std::vector<Gradient> gradients =
+      AppendBackward(model_, weighted, {.with_respect_to = TrainedNames(adapted)});
+  if (ranks_.size() > 1) gradients = AppendAllReduce(model_.program, std::move(gradients));
   if (objective_.RunSize(batch_size_) < batch_size_) {
     apply_ = AddInput("apply_gradients", DType::kBool);
     optimizer.apply_when = apply_;
   }
   AppendOptimizer(model_, gradients, optimizer);
+}
+
+bool TrainingStep::TakesOneExample(const TrainerOptions& options) const {
+  if (statistics_.empty()) return true;
+  Scope trial = model_.scope.NewChild();
+  for (const std::string& name : statistics_) trial.Set(name, trial.Get(name).Clone());
+  const Feeds feeds = objective_.Read(std::array<int64_t, 1>{});
+  try {
+    InferenceExecutor(forward_, options).Run(forward_, trial, feeds);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::vector<Feeds> TrainingStep::Read(int64_t step, std::span<const int64_t> batch) const {

@@ -20,6 +20,9 @@ class TrainingStep {
   TrainingStep(AdaptedModel& adapted, const Objective& objective, const TrainerOptions& options,
                const Ranks& ranks);
 
+  // False if one example gives a batch norm too few values for its statistics.
+  bool TakesOneExample(const TrainerOptions& options) const;
+
   // The feeds of each run that this rank makes for its share of a step. Steps count from 0.
   std::vector<Feeds> Read(int64_t step, std::span<const int64_t> batch) const;
   // Updates the weights, and returns the mean loss over the batch of all ranks.
@@ -47,6 +50,8 @@ class TrainingStep {
   Executor executor_;
   std::optional<PreparedProgram> prepared_;
   NamedTensors state_;
+  // The objective with batch statistics, and the variables that it keeps them in.
+  Program forward_;
   std::vector<std::string> statistics_;
   // Inputs: the run's share of the step's examples, the dropout key, and whether the run is the
   // step's last. The last two are empty where the program has no use for them.

@@ -74,7 +74,8 @@ CommandTest::CommandTest() {
 }
 
 Outcome CommandTest::Weir(const Words& arguments, const std::function<void()>& in_child) const {
-  Words words = {WEIR_COMMAND};
+  Words words = launcher_;
+  words.emplace_back(WEIR_COMMAND);
   words.insert(words.end(), arguments.begin(), arguments.end());
   Words variables = environment_;
   // Or a sanitized build would abort where malloc returns null.

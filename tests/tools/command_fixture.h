@@ -48,6 +48,8 @@ class CommandTest : public ::testing::Test {
   ScratchFolder folder_;
   // "NAME=value". The caller's own FLAGS_* are not passed on.
   Words environment_;
+  // The path and arguments of a program that starts the command, if any.
+  Words launcher_;
 };
 
 // A length-delimited field of a protobuf message, and a varint one.

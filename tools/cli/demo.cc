@@ -58,7 +58,7 @@ class DemoNetwork {
 
 // Faint stripes under noise, at a random phase. The class is their direction.
 Dataset NoisyStripes() {
-  constexpr double kContrast = 0.5;
+  constexpr double kContrast = 0.7;
   RandomValues random(0, "stripes");
   Tensor images = random.Normal(DType::kF32, {kExamples, 1, kImageSize, kImageSize});
   const Tensor labels = random.Indices(DType::kI64, {kExamples}, kClasses);
@@ -82,7 +82,8 @@ Dataset NoisyStripes() {
 
 void DemoCommand(const Options& options) {
   CheckFlags();
-  TrainerOptions settings{.batch_size = 64,
+  TrainerOptions settings{.optimizer = {.learning_rate = 2e-3},
+                          .batch_size = 32,
                           .epochs = options.trainer.epochs.value_or(kEpochs),
                           .validation = 0.1,
                           .executor = options.executor};

@@ -1,0 +1,79 @@
+#include "tests/tools/train_fixture.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <iterator>
+
+#include "framework/tensor_values.h"
+#include "weir/model.h"
+
+namespace weir {
+
+TrainTest::TrainTest() {
+  WriteModel("net.weir", R"(
+    input x: f32[batch, 2]
+    parameter first: f32[2, 2] = {1, 0.5, -0.5, 1}
+    parameter scale: f32[2] = {1, 2}
+    parameter bias: f32[2] = {0, 0.5}
+    persistable mean: f32[2] = {0, 0}
+    persistable variance: f32[2] = {1, 1}
+    parameter w: f32[2, 3] = {0.5, -0.25, 0, 0.125, 1, -1}
+    hidden = matmul(x, first) @name(dense)
+    normal = batch_norm(hidden, scale, bias, mean, variance) @name(norm)
+    y = matmul(normal, w) @name(head)
+    output y)");
+  std::vector<double> points;
+  std::vector<int32_t> labels;
+  for (int i = 0; i < 21; ++i) {
+    // Three clusters on a circle.
+    const double angle = i % 3 * 2 + i * 0.01;
+    points.insert(points.end(), {std::cos(angle), std::sin(angle)});
+    labels.push_back(i % 3);
+  }
+  WriteArray("x.npy", Tensor::FromValues({21, 2}, points));
+  WriteArray("y.npy", Tensor::FromValues({21}, labels));
+}
+
+Words TrainTest::TrainWords(const Words& options) {
+  Words words = {"train", "net.weir", "--input", "x=x.npy", "--labels", "y.npy", "--threads", "1"};
+  words.insert(words.end(), options.begin(), options.end());
+  return words;
+}
+
+std::vector<nlohmann::json> TrainTest::ReadLog(const std::string& name) const {
+  std::vector<nlohmann::json> lines;
+  std::ifstream file(folder_ / name);
+  for (std::string line; std::getline(file, line);) lines.push_back(nlohmann::json::parse(line));
+  return lines;
+}
+
+std::vector<double> TrainTest::WeightsIn(const std::string& name) const {
+  const Model model = Load(folder_ / name);
+  std::vector<double> weights;
+  for (const Persistable& kept : model.program.persistables()) {
+    std::ranges::copy(ValuesAs<double>(model.scope.Get(kept.name)), std::back_inserter(weights));
+  }
+  return weights;
+}
+
+std::function<void()> TrainTest::AfterSteps(int steps,
+                                            const std::function<void(pid_t)>& action) const {
+  return [=, log = folder_ / "log"] {
+    const pid_t command = getpid();
+    if (fork() != 0) return;
+    while (getppid() == command) {
+      std::ifstream file(log);
+      if (std::count(std::istreambuf_iterator<char>(file), {}, '\n') >= steps) {
+        action(command);
+        break;
+      }
+      usleep(500);
+    }
+    _exit(0);
+  };
+}
+
+}  // namespace weir
