@@ -25,7 +25,8 @@ std::string Support(const KernelLibrary& library, const OpDef& def) {
   // Every other library falls back on this one, so only here is a decomposition sure to be served.
   if (library.name != kCpuLibrary) return "";
   if (def.decompose) return "decomposition";
-  return def.traits.view || def.blocks > 0 || def.name == kConstantOp ? "executor" : "";
+  const bool is_structural = def.blocks > 0 || def.name == kConstantOp || def.name == kMarkerOp;
+  return def.traits.view || is_structural ? "executor" : "";
 }
 
 std::string Wrapped(const std::vector<std::string>& words) {
