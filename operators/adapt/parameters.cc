@@ -65,7 +65,7 @@ std::pair<int, int> UntieIdentities(EditableModel& model, bool keep_ties) {
 // truly shared by being the biases of different layers, or by holding one number throughout.
 std::string SharingKey(const WeightRoles& roles, const Tensor& value, const Use& use,
                        bool keep_ties) {
-  const std::string own = fmt::format("use {} {}", use.slot, use.op->name);
+  std::string own = fmt::format("use {} {}", use.slot, use.op->name);
   const Destinations destinations = roles.Follow(use);
   if (destinations.is_statistic) return own;
   if (keep_ties) return "shared";
