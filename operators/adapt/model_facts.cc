@@ -81,6 +81,7 @@ void ModelFacts::Walk(const EditableModel& model, int block) {
     } catch (const Error&) {
       // A branch may be wrong for these inputs and never taken.
       if (block == 0) throw;
+      ++refusals_;
     }
     if (op.type == kIfOp) outputs = OfBranches(model, op);
     if (IsOneOf(op, {"equal", "where"})) TrackComparison(op, outputs[0]);

@@ -27,6 +27,9 @@ class ModelFacts {
   std::optional<Dims> elements(const std::string& variable) const;
   std::optional<std::vector<int64_t>> numbers(const std::string& variable) const;
 
+  // How many ops of other blocks refused their operands.
+  int refusals() const { return refusals_; }
+
  private:
   void Walk(const EditableModel& model, int block);
   std::vector<Facts> OfBranches(const EditableModel& model, const Op& op) const;
@@ -38,6 +41,7 @@ class ModelFacts {
   // For the result of `equal` on lists of sizes, which elements are true.
   std::unordered_map<std::string, std::vector<bool>> comparisons_;
   int64_t unnamed_ = 0;
+  int refusals_ = 0;
 };
 
 // Whether the products of the two lists are equal, whatever sizes their names stand for.

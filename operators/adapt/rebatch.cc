@@ -69,9 +69,11 @@ int64_t HiddenBatch(const EditableModel& scorer) {
   const std::string& output = scorer.blocks[0].outputs[0].name;
   const auto has_rank = [](const Variable& input) { return input.type.dims.has_value(); };
   if (!std::ranges::all_of(scorer.blocks[0].inputs, has_rank)) return 0;
+  const std::optional<ModelFacts> single = TryBatch(scorer, 1);
   const auto serves = [&](int64_t batch) {
     const std::optional<ModelFacts> facts = TryBatch(scorer, batch);
-    return facts && MayBe(FirstSize(*facts, output), batch) && !MergesExamples(scorer, *facts);
+    if (!facts || (single && facts->refusals() > single->refusals())) return false;
+    return MayBe(FirstSize(*facts, output), batch) && !MergesExamples(scorer, *facts);
   };
   if (serves(kTrialBatch)) return serves(1) ? 0 : 1;
   for (int64_t batch = 1; batch <= kLargestBakedBatch; ++batch) {

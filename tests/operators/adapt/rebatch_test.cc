@@ -157,6 +157,22 @@ TEST(Rebatch, WhatMixesExamplesKeepsItsBatch) {
   EXPECT_EQ(AdaptAsItIs(rows.Then("Add", {rows.Add(Random({4, 3}))}).Import()).fixed_batch, 4);
 }
 
+TEST(Rebatch, ABatchThatIsBakedIntoABranch) {
+  const auto branch = [](const Ints& target) {
+    GraphMaker g;
+    g.Initializer("target", List(target)).Node("Reshape", {"h", "target"}, {"r"});
+    return g.Output("r").graph();
+  };
+  for (const int64_t first : {1, -1}) {
+    GraphMaker g;
+    g.Input("x", F32({"n", 3})).Input("flag", {DType::kBool, {}}).Initializer("w", Random({3, 3}));
+    g.Node("MatMul", {"x", "w"}, {"h"}).Output("y");
+    g.Node("If", {"flag"}, {"y"},
+           {{"then_branch", branch({first, 3})}, {"else_branch", branch({-1, 3})}});
+    EXPECT_EQ(AdaptAsItIs(g.Import()).fixed_batch, first == 1 ? 1 : 0);
+  }
+}
+
 TEST(Rebatch, InputsMustAgreeOnTheirBatch) {
   GraphMaker g;
   g.Input("x", F32({1, 3})).Input("state", F32({2, 3})).Initializer("w", Random({3, 3}));
