@@ -16,9 +16,9 @@ constexpr int64_t kLeastFlops = 1 << 14;
 
 const char* AdvantageInConv(const Problem& p) {
   const ConvGeometry conv = ConvGeometryOf(p);
-  // Filters that change go to a kernel that gathers nothing.
-  const bool gathers =
-      p.inputs[1].constant.defined() && (conv.window.taps() > 1 || conv.groups > 1);
+  // Changing filters and gradients go to kernels that gather nothing, and lag only with groups.
+  const bool is_packed = p.op().type == "conv" && p.inputs[1].constant.defined();
+  const bool gathers = (is_packed && conv.window.taps() > 1) || conv.groups > 1;
   const bool narrow = gathers && !conv.is_depthwise() && conv.group_outputs() < 32;
   return narrow ? "few filters share each window" : nullptr;
 }
@@ -35,10 +35,11 @@ const char* AdvantageInMatmul(const Problem& p) {
 const char* Advantage(const Problem& p) {
   const std::string& type = p.op().type;
   const bool is_matmul = type == "matmul" || type == "linear";
-  if ((is_matmul || type == "conv") && EffectiveInstructionSet() == InstructionSet::kAvx) {
+  const bool is_conv = type == "conv" || type.starts_with("conv_grad");
+  if ((is_matmul || is_conv) && EffectiveInstructionSet() == InstructionSet::kAvx) {
     return "the processor has AVX but not AVX2";
   }
-  if (type == "conv") return AdvantageInConv(p);
+  if (is_conv) return AdvantageInConv(p);
   if (is_matmul) return AdvantageInMatmul(p);
   if (type == "softmax" && SplitAtAxis(p).inner > 1) return "the axis is not the last";
   return type == "elu" ? "the function needs expm1" : nullptr;

@@ -11,15 +11,17 @@ namespace {
 
 // The most pixels in one product.
 constexpr int64_t kBlockPixels = 192;
+// The filters whose gradients share one pass over x.
+constexpr int64_t kFiltersAtOnce = 64;
 
 }  // namespace
 
-ChannelPanels::ChannelPanels(const ConvGeometry& conv, bool forward)
+ChannelPanels::ChannelPanels(const ConvGeometry& conv, bool forward, int64_t most_width)
     : groups_(conv.groups),
       columns_((forward ? conv.output_channels : conv.input_channels) / groups_),
       sources_(forward ? conv.group_inputs() : conv.group_outputs()),
-      width_(std::min(Simd().training.table_width,
-                      CeilDiv(columns_, Simd().training.lanes) * Simd().training.lanes)),
+      width_(
+          std::min(most_width, CeilDiv(columns_, Simd().training.lanes) * Simd().training.lanes)),
       per_group_(CeilDiv(columns_, width_)) {}
 
 ChannelPanels::Panel ChannelPanels::operator[](int64_t index) const {
@@ -32,7 +34,7 @@ DirectConv::DirectConv(const Params& params)
     : params_(params),
       plan_(params.backward ? SweepPlan::Backward(params.geometry)
                             : SweepPlan::Forward(params.geometry)),
-      panels_(params.geometry, !params.backward),
+      panels_(params.geometry, !params.backward, Simd().training.table_width),
       threads_(params.UsefulThreads()),
       blocks_(CeilDiv(plan_.sweeps[0].pixels(), kBlockPixels)) {
   for (const Sweep& sweep : plan_.sweeps) {
@@ -62,6 +64,9 @@ void DirectConv::PackPanel(const float* filters, int64_t index, float* to) const
                  : panel.column * filter_size;
   const int64_t width = panels_.width();
   if (panel.columns < width) std::fill_n(to, PanelSize(), 0.0F);
+  if (taps == 1 && !params_.backward) {
+    return Simd().transpose(filters, filter_size, panel.columns, filter_size, to, width);
+  }
   // A few columns at a time, since their strides often map to the same sets of the cache.
   const int64_t at_once = params_.backward ? width : 8;
   for (int64_t first = 0; first < panel.columns; first += at_once) {
@@ -133,7 +138,7 @@ void DirectConv::Run(const KernelArgs& args) const {
 
 DirectConvGradWeights::DirectConvGradWeights(const Params& params)
     : plan_(SweepPlan::Forward(params.geometry)),
-      panels_(params.geometry, true),
+      panels_(params.geometry, true, kFiltersAtOnce),
       threads_(params.UsefulThreads()),
       partial_sums_(params.geometry.weight_count(), panels_.size(), threads_) {
   // Neighbouring rows share cache lines of x, while the sums lie in the filter's own order.
@@ -154,44 +159,57 @@ size_t DirectConvGradWeights::scratch_bytes() const {
          sizeof(float);
 }
 
+// Takes a product of any width, whose b is dy where it lies.
+void DirectConvGradWeights::AddPixels(TableProduct product, const float* dy_end,
+                                      float* scratch) const {
+  const TrainingRoutines& simd = Simd().training;
+  const float* dy = product.b;
+  const int64_t dy_stride = product.b_stride;
+  const int64_t pixels = std::ssize(product.depth);
+  for (int64_t left = product.columns; left > 0; left -= simd.table_width) {
+    const int64_t columns = std::min(left, simd.table_width);
+    product.columns = CeilDiv(columns, simd.lanes) * simd.lanes;
+    // dy is copied where whole vectors would pass its end, or its rows would crowd the cache's
+    // sets.
+    const bool copies = (pixels - 1) * dy_stride + product.columns > dy_end - dy ||
+                        dy_stride % (4 * simd.table_width) == 0;
+    for (int64_t i = 0; copies && i < pixels; ++i) {
+      float* row = scratch + i * product.columns;
+      std::fill(std::copy_n(dy + i * dy_stride, columns, row), row + product.columns, 0.0F);
+    }
+    product.b = copies ? scratch : dy;
+    product.b_stride = copies ? product.columns : dy_stride;
+    product.addend = product.c;
+    simd.table_product(product);
+    dy += columns;
+    product.c += columns;
+  }
+}
+
 void DirectConvGradWeights::SumPanel(const float* x, const float* dy,
                                      const ChannelPanels::Panel& channels, int64_t part,
                                      float* scratch, float* gradient) const {
   const Sweep& sweep = plan_.sweeps[0];
   const int64_t width = panels_.width();
   const int64_t filter_size = std::ssize(rows_);
-  const int64_t lanes = Simd().training.lanes;
   const int64_t dy_stride = sweep.axes.back().result_step;
   float* sums = scratch + kBlockPixels * width;
   std::fill_n(sums, filter_size * width, 0.0F);
   std::array<int64_t, kBlockPixels> sources;
   std::array<int64_t, kBlockPixels> results;
-  TableProduct product{.a = x + channels.source,
-                       .rows = rows_,
-                       .columns = CeilDiv(channels.columns, lanes) * lanes,
-                       .c = sums,
-                       .c_rows = sum_rows_.data(),
-                       .addend = sums};
   const int64_t end = sweep.pixels() * (part + 1) / partial_sums_.parts();
   for (int64_t pixel = sweep.pixels() * part / partial_sums_.parts(); pixel < end;) {
     const int64_t count = CeilDiv(end - pixel, CeilDiv(end - pixel, kBlockPixels));
     sweep.Locate(pixel, count, sources.data(), results.data());
-    product.depth = std::span(sources).first(count);
-    product.b = dy + results[0] + channels.column;
-    product.b_stride = dy_stride;
-    // dy is copied where whole vectors would pass its end, or its rows would crowd the cache's
-    // sets.
-    const bool overruns =
-        results[count - 1] + channels.column + product.columns > sweep.pixels() * dy_stride;
-    if (overruns || dy_stride % 128 == 0) {
-      for (int64_t i = 0; i < count; ++i) {
-        float* row = scratch + i * width;
-        std::fill(std::copy_n(product.b + i * dy_stride, channels.columns, row), row + width, 0.0F);
-      }
-      product.b = scratch;
-      product.b_stride = width;
-    }
-    Simd().training.table_product(product);
+    AddPixels({.a = x + channels.source,
+               .rows = rows_,
+               .depth = std::span(sources).first(count),
+               .b = dy + results[0] + channels.column,
+               .b_stride = dy_stride,
+               .columns = channels.columns,
+               .c = sums,
+               .c_rows = sum_rows_.data()},
+              dy + sweep.pixels() * dy_stride, scratch);
     pixel += count;
   }
   Simd().transpose(sums, width, filter_size, channels.columns,

@@ -10,7 +10,7 @@
 // pixels where they lie, and take the filters unpacked, since those change in every run.
 namespace weir::cpu {
 
-// Cuts each group's result channels into panels that one TableProduct covers.
+// Cuts each group's result channels into panels.
 class ChannelPanels {
  public:
   struct Panel {
@@ -21,7 +21,7 @@ class ChannelPanels {
   };
 
   // `forward` if the result has the convolution's output channels, else it has its input channels.
-  ChannelPanels(const ConvGeometry& conv, bool forward);
+  ChannelPanels(const ConvGeometry& conv, bool forward, int64_t most_width);
 
   int64_t size() const { return groups_ * per_group_; }
   Panel operator[](int64_t index) const;
@@ -76,6 +76,7 @@ class DirectConvGradWeights final : public Kernel {
 
  private:
   int64_t ScratchPerThread() const;
+  void AddPixels(TableProduct product, const float* dy_end, float* scratch) const;
   void SumPanel(const float* x, const float* dy, const ChannelPanels::Panel& channels, int64_t part,
                 float* scratch, float* gradient) const;
 

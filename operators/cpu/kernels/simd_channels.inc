@@ -1,10 +1,16 @@
 // A part of simd.cc: batch norm's passes over channels-last pixels.
 
+constexpr int64_t kStripRows = 16;
+
+// The processor does not foresee the order in which strips are read.
+HWY_INLINE void PrefetchNextStrip(const float* element, int64_t channels) {
+  __builtin_prefetch(element + kStripRows * channels);
+}
+
 // Calls `body(offset, rows, channel, access)` for a few rows of one vector of channels. So few are
 // summed in f32 with little error, and they stay in the L1 cache.
 template <typename Body>
 HWY_INLINE void ForEachChannelStrip(const ChannelRows& in, const Body& body) {
-  constexpr int64_t kStripRows = 16;
   for (int64_t row = 0; row < in.rows; row += kStripRows) {
     const int64_t rows = std::min(kStripRows, in.rows - row);
     ForEachVector(in.channels, [&](int64_t channel, auto access) HWY_ATTR {
@@ -40,6 +46,7 @@ void AddMoments(const ChannelRows& given, double* sums, double* squares) {
     Vec sum = hn::Zero(kTag);
     Vec square = hn::Zero(kTag);
     for (int64_t row = 0; row < rows; ++row) {
+      PrefetchNextStrip(x + row * in.channels, in.channels);
       const Vec deviation = hn::Sub(access.Load(x + row * in.channels), mean);
       sum = hn::Add(sum, deviation);
       square = hn::MulAdd(deviation, deviation, square);
@@ -62,6 +69,8 @@ void AddSums(const ChannelRows& given, double* sums, double* products) {
     Vec sum = hn::Zero(kTag);
     Vec product = hn::Zero(kTag);
     for (int64_t row = 0; row < rows; ++row, offset += in.channels) {
+      PrefetchNextStrip(in.dy + offset, in.channels);
+      if (in.x != nullptr) PrefetchNextStrip(in.x + offset, in.channels);
       const Vec dy = access.Load(in.dy + offset);
       sum = hn::Add(sum, dy);
       if (in.x != nullptr)
