@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "framework/storage.h"
-#include "platform/atomic_file.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
@@ -108,7 +107,8 @@ void Checkpoint::RequireSameRun(const SafetensorsMetadata& metadata) const {
   }
 }
 
-void Checkpoint::Save(const NamedTensors& state, const Position& position) const {
+void Checkpoint::Stage(const NamedTensors& state, const Position& position) {
+  Discard();
   SafetensorsMetadata metadata = {{"format", kFormat},
                                   {"version", fmt::to_string(kVersion)},
                                   {"step", fmt::to_string(position.step)},
@@ -117,7 +117,13 @@ void Checkpoint::Save(const NamedTensors& state, const Position& position) const
   for (const auto& [name, value] : identity_) metadata[kSettingPrefix + name] = Printable(value);
   const std::string checksum = Checksum(metadata, state);
   metadata["checksum"] = checksum;
-  WriteSafetensors(path_, state, metadata);
+  auto file = std::make_unique<AtomicFile>(path_);
+  SerializeSafetensors(state, [&](std::string_view piece) { file->Write(piece); }, metadata);
+  staged_ = std::move(file);
+}
+
+void Checkpoint::Commit() {
+  if (const std::unique_ptr<AtomicFile> file = std::move(staged_)) file->Commit();
 }
 
 }  // namespace weir

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 
 #include "executor/training/run_identity.h"
 #include "framework/formats/safetensors.h"
+#include "platform/atomic_file.h"
 #include "platform/folder_lock.h"
 
 namespace weir {
@@ -29,8 +31,11 @@ class Checkpoint {
 
   // Fills the tensors of `state` in place. Throws if the file is damaged or from another run.
   Position Restore(const NamedTensors& state) const;
-  // If it throws, the earlier checkpoint is whole.
-  void Save(const NamedTensors& state, const Position& position) const;
+  // Writes a checkpoint beside the earlier one, which stays whole until Commit replaces it.
+  void Stage(const NamedTensors& state, const Position& position);
+  // Both do nothing if none is staged.
+  void Commit();
+  void Discard() { staged_.reset(); }
 
  private:
   void RequireSameRun(const SafetensorsMetadata& metadata) const;
@@ -38,6 +43,7 @@ class Checkpoint {
   std::filesystem::path path_;
   RunIdentity identity_;
   std::optional<FolderLock> lock_;
+  std::unique_ptr<AtomicFile> staged_;
 };
 
 // Where the checkpoint lies in its folder.

@@ -37,7 +37,9 @@ void Ranks::Together(const std::function<void()>& action) const {
   try {
     action();
   } catch (const std::exception& error) {
-    message = fmt::format("rank {}: {}", rank_, error.what());
+    message = fmt::format("{}{}", is_first() ? "" : fmt::format("rank {}: ", rank_), error.what());
+    // An empty one would read as success.
+    if (message.empty()) message = "rank 0 failed.";
   }
   std::vector<double> lengths(size_);
   lengths[rank_] = static_cast<double>(message.size());

@@ -81,16 +81,20 @@ class Trainer::Impl {
     last_save_ = Clock::now();
     while (position_.step < total_steps_ && !ranks_.Any(stop)) {
       StepReport report = TakeStep();
+      ranks_.Together([&] { CommitCheckpoint(); });
       const bool ends_epoch = position_.step % order_->steps_per_epoch() == 0;
       if (ends_epoch || position_.step == total_steps_) Summarize(report, stop);
       ranks_.Together([&] {
-        if (IsCheckpointDue(ends_epoch)) Save();
+        if (IsCheckpointDue(ends_epoch)) StageCheckpoint();
         if (on_step) on_step(report);
       });
     }
     step_->Release();
+    ranks_.Together([&] {
+      if (staged_step_ != position_.step) StageCheckpoint();
+      CommitCheckpoint();
+    });
     step_->ShareStatistics();
-    ranks_.Together([&] { Save(); });
     return position_.step == total_steps_;
   }
 
@@ -156,7 +160,7 @@ class Trainer::Impl {
     ranks_.Together([&] { runs = step_->Read(position_.step, batch); });
     has_failed_step_ = true;
     const double loss = step_->Run(runs);
-    if (!std::isfinite(loss)) ranks_.Together([&] { FailForLoss(loss, batch); });
+    RequireFiniteLoss(loss, batch, fmt::format("at step {}", position_.step + 1));
     has_failed_step_ = false;
 
     if (position_.step % order_->steps_per_epoch() == 0) position_ = {.step = position_.step};
@@ -169,23 +173,39 @@ class Trainer::Impl {
             .ms = std::chrono::duration<double, std::milli>(Clock::now() - start).count()};
   }
 
-  [[noreturn]] void FailForLoss(double loss, std::span<const int64_t> batch) const {
-    const std::string culprit = data_->FindNonFinite(batch);
-    Fail("the loss is not finite ({}) at step {}, so training stops. {}",
-         std::isnan(loss) ? "NaN" : "infinite", position_.step + 1,
-         culprit.empty() ? kDivergenceRemedy
-                         : fmt::format("Correct {}, which holds a NaN or an infinity.", culprit));
+  void RequireFiniteLoss(double loss, std::span<const int64_t> batch, std::string_view when) {
+    if (std::isfinite(loss)) return;
+    has_failed_step_ = true;
+    if (checkpoint_) checkpoint_->Discard();
+    ranks_.Together([&] {
+      const std::string culprit = data_->FindNonFinite(batch);
+      Fail("the loss is not finite ({}) {}, so training stops. {}",
+           std::isnan(loss) ? "NaN" : "infinite", when,
+           culprit.empty() ? kDivergenceRemedy
+                           : fmt::format("Correct {}, which holds a NaN or an infinity.", culprit));
+    });
   }
 
   void Summarize(StepReport& report, const std::atomic<bool>& stop) {
     report.epoch_loss = position_.epoch_loss / static_cast<double>(position_.epoch_examples);
-    if (order_->held_out().empty()) return;
-    step_->ShareStatistics();
-    report.validation =
-        Validate(*objective_, adapted_.model.scope, order_->held_out(), options_, ranks_, stop);
-    if (report.validation && !std::isfinite(report.validation->loss)) {
-      ranks_.Together([&] { FailForLoss(report.validation->loss, order_->held_out()); });
+    const bool is_last = position_.step == total_steps_;
+    if (is_last) step_->Release();
+    if (!order_->held_out().empty()) {
+      report.validation = Evaluate(order_->held_out(), stop);
+    } else if (is_last) {
+      // No further step will show whether the last update ruined the weights.
+      Evaluate(Stretch(order_->Batch(position_.step - 1), 0, 2), stop);
     }
+  }
+
+  std::optional<Validation> Evaluate(std::span<const int64_t> examples,
+                                     const std::atomic<bool>& stop) {
+    step_->ShareStatistics();
+    const std::optional<Validation> result =
+        Validate(*objective_, adapted_.model.scope, examples, options_, ranks_, stop);
+    if (result)
+      RequireFiniteLoss(result->loss, examples, fmt::format("after step {}", position_.step));
+    return result;
   }
 
   bool IsCheckpointDue(bool ends_epoch) const {
@@ -205,14 +225,25 @@ class Trainer::Impl {
     }
   }
 
-  void Save() {
+  // Weights can be finite and yet ruined, so a checkpoint replaces the earlier one only once the
+  // next step has shown a finite loss, or the run has stopped.
+  void StageCheckpoint() {
     if (!ranks_.is_first() || position_.step == saved_step_) return;
     const Clock::time_point start = Clock::now();
     RequireFiniteState();
-    if (checkpoint_) checkpoint_->Save(step_->state(), position_);
-    saved_step_ = position_.step;
+    if (checkpoint_) checkpoint_->Stage(step_->state(), position_);
+    staged_step_ = position_.step;
     last_save_ = Clock::now();
     save_time_ = last_save_ - start;
+  }
+
+  void CommitCheckpoint() {
+    if (!checkpoint_ || staged_step_ < 0) return;
+    const Clock::time_point start = Clock::now();
+    const int64_t step = std::exchange(staged_step_, -1);
+    checkpoint_->Commit();
+    saved_step_ = step;
+    save_time_ += Clock::now() - start;
   }
 
   TrainerOptions options_;
@@ -227,7 +258,9 @@ class Trainer::Impl {
   bool has_failed_step_ = false;
 
   std::optional<Checkpoint> checkpoint_;
+  // The steps of the checkpoint in the folder, and of one that awaits its commit; -1 for none.
   int64_t saved_step_ = -1;
+  int64_t staged_step_ = -1;
   Clock::time_point last_save_;
   Clock::duration save_time_{};
 };

@@ -196,10 +196,9 @@ void SerializeSafetensors(const NamedTensors& tensors,
   for (const auto* named : order) sink(BytesOf(Storage::Peek(named->second)));
 }
 
-void WriteSafetensors(const std::filesystem::path& path, const NamedTensors& tensors,
-                      const SafetensorsMetadata& metadata) {
+void WriteSafetensors(const std::filesystem::path& path, const NamedTensors& tensors) {
   AtomicFile file(path);
-  SerializeSafetensors(tensors, [&](std::string_view piece) { file.Write(piece); }, metadata);
+  SerializeSafetensors(tensors, [&](std::string_view piece) { file.Write(piece); });
   file.Commit();
 }
 

@@ -27,7 +27,6 @@ void SerializeSafetensors(const NamedTensors& tensors,
                           const SafetensorsMetadata& metadata = {});
 
 // Writes atomically.
-void WriteSafetensors(const std::filesystem::path& path, const NamedTensors& tensors,
-                      const SafetensorsMetadata& metadata = {});
+void WriteSafetensors(const std::filesystem::path& path, const NamedTensors& tensors);
 
 }  // namespace weir

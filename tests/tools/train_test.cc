@@ -107,6 +107,7 @@ TEST_F(TrainTest, RefusesBeforeTraining) {
   refuses({"--checkpoint", "x.npy"}, 1, {"x.npy", "as a folder"});
   refuses({"--freeze", "*"}, 1, {});
   refuses({"--resume"}, 2, {"--checkpoint"});
+  refuses({"--optimizer", "sgd", "--momentum", "0.9"}, 2, {"--optimizer momentum"});
   refuses({"--lr", "-1"}, 2, {"--lr"});
   refuses({"--lr", "nan"}, 2, {"--lr"});
   refuses({"--validation", "1"}, 2, {"below 1"});
@@ -164,7 +165,7 @@ TEST_F(ResumeTest, AnInterruptSavesTheLastStep) {
 
 // With a checkpoint after every step, most kills land while one is being written.
 TEST_F(ResumeTest, KilledRunsEndWithTheSameBits) {
-  for (const int steps : {1, 4, 2, 9, 3}) {
+  for (const int steps : {2, 4, 1, 9, 3}) {
     EXPECT_EQ(RunUntilSignal(SIGKILL, steps, {"--checkpoint-every", "1"}).status, -SIGKILL);
   }
   ExpectToEndAsAnUninterruptedRun();

@@ -355,6 +355,10 @@ class CommandLine {
               "(default: adam)");
     AddReal(train, "--lr", optimizer.learning_rate, "The learning rate (default: 0.001)");
     AddReal(train, "--momentum", optimizer.momentum, "For --optimizer momentum (default: 0.9)", 1);
+    train->callback([train, &optimizer] {
+      if (train->count("--momentum") == 0 || optimizer.optimizer == Optimizer::kMomentum) return;
+      throw CLI::ValidationError("--momentum requires --optimizer momentum");
+    });
     AddReal(train, "--weight-decay", optimizer.weight_decay, "(default: 0.01 for adamw, else 0)");
     AddChoice(train, "--schedule", optimizer.decay,
               {{"constant", Decay::kNone}, {"linear", Decay::kLinear}, {"cosine", Decay::kCosine}},

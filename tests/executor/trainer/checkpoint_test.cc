@@ -152,7 +152,8 @@ TEST_F(CheckpointTest, DamageIsNeverTakenForACheckpoint) {
 }
 
 TEST_F(CheckpointTest, ALaterVersionIsRefusedByNumber) {
-  WriteSafetensors(folder_ / kFile, {}, {{"format", "weir-checkpoint"}, {"version", "2"}});
+  SerializeSafetensors({}, [&](std::string_view header) { folder_.Write(kFile, header); },
+                       {{"format", "weir-checkpoint"}, {"version", "2"}});
   EXPECT_TRUE(FailsWith([&] { Make(); }, {"format version 2", "later Weir"}));
 }
 
@@ -197,17 +198,27 @@ TEST_F(CheckpointTest, ANonFiniteLossKeepsTheLastGoodCheckpoint) {
     EXPECT_TRUE(FailsWith([&] { trainer.Train(); }, {"Make a new Trainer"}));
   }
   const Trainer resumed = Make();
-  EXPECT_EQ(resumed.steps_taken(), 2);
+  // The weights after step 2 have not given a finite loss.
+  EXPECT_EQ(resumed.steps_taken(), 1);
+  EXPECT_THAT(folder_.Names(), ElementsAre(kFile));
   EXPECT_TRUE(std::isfinite(WeightsOf(resumed.model())["w"][0]));
 }
 
-TEST_F(CheckpointTest, WeightsThatOverflowInTheLastStepAreNotSaved) {
+TEST_F(CheckpointTest, WeightsThatAnUpdateRuinedAreNotSaved) {
   model_ = LinearModel();
   data_ = {{{"x", Tensor::FromValues<float>({1, 2}, {1e10, 0})}},
            Tensor::FromValues<int>({1}, {1})};
-  options_ = {.optimizer = {.optimizer = Optimizer::kSgd, .learning_rate = 1e30},
-              .checkpoint = folder_.path()};
-  EXPECT_TRUE(FailsWith([&] { Make().Train(); }, {"\"w\" is not finite after step 1"}));
+  const auto train = [&](double rate, int64_t steps) {
+    options_ = {.optimizer = {.optimizer = Optimizer::kSgd, .learning_rate = rate},
+                .steps = steps,
+                .checkpoint = folder_.path(),
+                .checkpoint_every = 1};
+    return [&] { Make().Train(); };
+  };
+  // The gradient is 1e10, so at a rate of 1e20 the weights are finite and the scores are not.
+  EXPECT_TRUE(FailsWith(train(1e30, 2), {"\"w\" is not finite after step 1"}));
+  EXPECT_TRUE(FailsWith(train(1e20, 2), {"loss is not finite", "at step 2"}));
+  EXPECT_TRUE(FailsWith(train(1e20, 1), {"loss is not finite", "after step 1"}));
   EXPECT_THAT(folder_.Names(), ElementsAre());
 }
 
