@@ -14,7 +14,7 @@ namespace {
 
 // The pages of a larger file are handed back to the page cache after each access, or in the end the
 // whole file would count as the process's memory.
-constexpr size_t kMostResidentBytes = size_t{256} << 20;
+constexpr size_t kMostResidentBytes = size_t{64} << 20;
 
 }  // namespace
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int64_t kImageSize = 28;
 constexpr int64_t kClasses = 10;
-constexpr int64_t kExamples = 3200;
+constexpr int64_t kExamples = 6400;
 constexpr int64_t kEpochs = 8;
 
 // Two convolutions, each with a pooling, and a classifier.
@@ -58,7 +58,7 @@ class DemoNetwork {
 
 // Faint stripes under noise, at a random phase. The class is their direction.
 Dataset NoisyStripes() {
-  constexpr double kContrast = 0.7;
+  constexpr double kContrast = 0.6;
   RandomValues random(0, "stripes");
   Tensor images = random.Normal(DType::kF32, {kExamples, 1, kImageSize, kImageSize});
   const Tensor labels = random.Indices(DType::kI64, {kExamples}, kClasses);

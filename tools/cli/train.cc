@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <optional>
+#include <utility>
 
 #include "executor/profiler/report.h"
 #include "executor/training/checkpoint.h"
@@ -66,7 +67,9 @@ void Introduce(const Options& options, const Trainer& trainer, const Ranks& rank
                     trainer.steps_per_epoch()));
 }
 
-void WriteOutput(const Options& options, const Model& model) {
+// Lets the Trainer go first, so that the writer has the memory of the optimizer's state.
+void WriteOutput(const Options& options, Trainer trainer) {
+  const Model model = Trainer(std::move(trainer)).model();
   if (options.output.empty()) return;
   if (ExtensionOf(options.output) == ".onnx") {
     SaveOnnx(model, options.model, options.output);
@@ -76,8 +79,7 @@ void WriteOutput(const Options& options, const Model& model) {
   if (options.json != kStandardOutput) Print(fmt::format("Wrote {}.\n", Quoted(options.output)));
 }
 
-void ReportProfile(const Options& options, const Trainer& trainer) {
-  const Profile profile = trainer.profile();
+void ReportProfile(const Options& options, const Profile& profile) {
   if (profile.runs == 0 && options.json.empty() && options.trace.empty()) return;
   std::vector<StepInfo> steps;
   for (const OpTiming& timing : profile.ops) steps.push_back(timing.step);
@@ -91,12 +93,13 @@ void ReportProfile(const Options& options, const Trainer& trainer) {
   Publish(options, "\n" + profile.Table(options.order), report);
 }
 
-[[noreturn]] void FailInterrupted(const Options& options, const Trainer& trainer) {
+std::string DescribeInterruption(const Options& options, const Trainer& trainer) {
   const std::filesystem::path& folder = options.trainer.checkpoint;
-  Fail("interrupted after step {} of {}. {}", trainer.steps_taken(), trainer.total_steps(),
-       folder.empty() ? "Nothing was saved; give --checkpoint DIR to be able to resume."
-                      : fmt::format("The checkpoint is in {}; add --resume to continue.",
-                                    Quoted(folder.string())));
+  return fmt::format(
+      "interrupted after step {} of {}. {}", trainer.steps_taken(), trainer.total_steps(),
+      folder.empty() ? "Nothing was saved; give --checkpoint DIR to be able to resume."
+                     : fmt::format("The checkpoint is in {}; add --resume to continue.",
+                                   Quoted(folder.string())));
 }
 
 Trainer MakeTrainer(const Options& options, const Ranks& ranks) {
@@ -134,10 +137,12 @@ void Train(const Options& options, const Ranks& ranks) {
   progress.reset();
   ranks.Together([&] {
     if (!ranks.is_first()) return;
-    if (finished) WriteOutput(options, trainer.model());
+    const Profile profile = trainer.profile();
+    const std::string interruption = finished ? "" : DescribeInterruption(options, trainer);
+    if (finished) WriteOutput(options, std::move(trainer));
     log->AddPeakMemory();
-    ReportProfile(options, trainer);
-    if (!finished) FailInterrupted(options, trainer);
+    ReportProfile(options, profile);
+    if (!finished) throw Error(interruption);
   });
 }
 
