@@ -12,8 +12,8 @@ const OpRegistry& BuiltinOps() {
     OpRegistry ops;
     for (const auto add :
          {AddCollectiveOps, AddControlOps, AddElementwiseOps, AddIndexingOps, AddLossOps,
-          AddMatrixOps, AddMovementOps, AddNormalizationOps, AddReductionOps, AddSourceOps,
-          AddStateOps, AddViewOps, AddWindowOps, AddDropoutOp, AddOptimizerOps}) {
+          AddMatrixOps, AddMovementOps, AddNormalizationOps, AddReductionOps, AddResizeOps,
+          AddSourceOps, AddStateOps, AddViewOps, AddWindowOps, AddDropoutOp, AddOptimizerOps}) {
       add(ops);
     }
     return ops;

@@ -21,8 +21,8 @@ class AxisMapper {
   AxisMap Map() {
     if (IsElementwise(op_)) {
       AlignAll(rank_);
-    } else if (IsOneOf(op_,
-                       {"conv", "max_pool", "average_pool", "global_average_pool", "batch_norm"})) {
+    } else if (IsOneOf(op_, {"conv", "conv_transpose", "max_pool", "average_pool",
+                             "global_average_pool", "batch_norm"})) {
       Align(0, 1);
       if (op_.type == "conv" && view_.has_input(3)) Align(3, 1);
     } else if (IsOneOf(op_, {"matmul", "linear"})) {
@@ -122,6 +122,9 @@ class AxisMapper {
       Align(0, rank_ - 2);
     } else if (op_.type == "pad") {
       AllBut(0, PaddedAxes());
+    } else if (op_.type == "resize" && !view_.has_input(3)) {
+      const Dims before = *facts_.dims(op_.inputs[0]);
+      if (before[0] == facts_.dims(op_.outputs[0])->front()) map_.inputs[0][0] = 0;
     } else if (op_.type == "tile") {
       const Dims repeats = facts_.elements(op_.inputs[1]).value_or(Dims(rank_));
       for (size_t axis = 0; axis < rank_; ++axis) {

@@ -16,6 +16,7 @@ KernelLibrary MakeLibrary() {
   AddMovementKernels(library);
   AddStatisticsKernels(library);
   AddProductKernels(library);
+  AddResizeKernels(library);
   AddSelectionKernels(library);
   AddTrainingKernels(library);
   return library;

@@ -14,6 +14,7 @@ void AddGradientKernels(KernelLibrary& library);
 void AddMovementKernels(KernelLibrary& library);
 void AddStatisticsKernels(KernelLibrary& library);
 void AddProductKernels(KernelLibrary& library);
+void AddResizeKernels(KernelLibrary& library);
 void AddSelectionKernels(KernelLibrary& library);
 void AddTrainingKernels(KernelLibrary& library);
 

@@ -17,6 +17,7 @@ void AddMovementOps(OpRegistry& ops);
 void AddNormalizationOps(OpRegistry& ops);
 void AddOptimizerOps(OpRegistry& ops);
 void AddReductionOps(OpRegistry& ops);
+void AddResizeOps(OpRegistry& ops);
 void AddRowNormGradOps(OpRegistry& ops);
 void AddSourceOps(OpRegistry& ops);
 void AddStateOps(OpRegistry& ops);

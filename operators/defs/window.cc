@@ -21,20 +21,6 @@ std::vector<AttributeDef> WindowAttributes(std::vector<AttributeDef> own) {
   return own;
 }
 
-// A list of `count` numbers, all `least` if the attribute is empty.
-std::vector<int64_t> WindowNumbers(const OpView& view, const char* name, size_t count,
-                                   int64_t least) {
-  std::vector<int64_t> numbers = view.integers(name);
-  if (numbers.empty()) numbers.assign(count, least);
-  if (numbers.size() != count) Fail("{} has {} values. Give it {}.", name, numbers.size(), count);
-  for (const int64_t number : numbers) {
-    if (number < least || number > kLargestWindowNumber) {
-      Fail("{} holds {}. Use values from {} to {}.", name, number, least, kLargestWindowNumber);
-    }
-  }
-  return numbers;
-}
-
 // Axis `index` of `count`, with any automatic padding worked out.
 WindowAxis AxisOf(const OpView& view, size_t index, size_t count, int64_t input, int64_t kernel) {
   if (kernel < 1 || kernel > kLargestWindowNumber) {
@@ -153,6 +139,19 @@ const Shape& ShapeOfInput(const Problem& p, std::string_view name) {
 
 }  // namespace
 
+std::vector<int64_t> WindowNumbers(const OpView& view, const char* name, size_t count,
+                                   int64_t least) {
+  std::vector<int64_t> numbers = view.integers(name);
+  if (numbers.empty()) numbers.assign(count, least);
+  if (numbers.size() != count) Fail("{} has {} values. Give it {}.", name, numbers.size(), count);
+  for (const int64_t number : numbers) {
+    if (number < least || number > kLargestWindowNumber) {
+      Fail("{} holds {}. Use values from {} to {}.", name, number, least, kLargestWindowNumber);
+    }
+  }
+  return numbers;
+}
+
 std::vector<AttributeDef> ConvAttributes() { return WindowAttributes({{"group", 1}}); }
 
 Dims InferConvProduct(const InferContext& c, size_t x, size_t weights) {
@@ -230,6 +229,7 @@ void AddWindowOps(OpRegistry& ops) {
   ops.Add(PoolOp("average_pool", {{"count_include_pad", false}}));
   ops.Add(GlobalAveragePoolOp());
   AddWindowGradientOps(ops);
+  AddConvTransposeOp(ops);
 }
 
 }  // namespace weir

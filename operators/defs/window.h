@@ -20,6 +20,9 @@ PoolGeometry PoolGeometryOf(const Problem& problem);
 
 // What the forward ops share with the backward ops.
 
+// A list of `count` numbers, all `least` if the attribute is empty.
+std::vector<int64_t> WindowNumbers(const OpView& view, const char* name, size_t count,
+                                   int64_t least);
 std::vector<AttributeDef> ConvAttributes();
 // Each checks the inputs at these places, and gives the forward op's shape.
 Dims InferConvProduct(const InferContext& context, size_t x, size_t weights);
@@ -29,5 +32,6 @@ int64_t PoolFlops(const Problem& problem);
 void ConvGradient(GradContext& context);
 void PoolGradient(GradContext& context);
 void AddWindowGradientOps(OpRegistry& ops);
+void AddConvTransposeOp(OpRegistry& ops);
 
 }  // namespace weir

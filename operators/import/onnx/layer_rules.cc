@@ -1,4 +1,4 @@
-// Matrix products, convolution and pooling.
+// Matrix products, convolution, pooling and resizing.
 
 #include <algorithm>
 #include <cmath>
@@ -63,6 +63,53 @@ std::string Conv(NodeContext& node) {
   return node.Call("conv", node.inputs(2, 1), WindowAttributes(node, "conv", {"group"}));
 }
 
+std::string ConvTranspose(NodeContext& node) {
+  node.Ignore("kernel_shape");
+  Attributes attributes = WindowAttributes(node, "conv_transpose", {"group", "output_padding"});
+  if (node.has("output_shape")) {
+    std::vector<int64_t> sizes = node.integers("output_shape");
+    // Some exporters put the batch and the channels in front.
+    if (node.rank(1) == std::ssize(sizes) && sizes.size() > 2) {
+      sizes.erase(sizes.begin(), sizes.begin() + 2);
+    }
+    attributes["output_shape"] = sizes;
+  }
+  return node.Call("conv_transpose", node.inputs(2, 1), attributes);
+}
+
+// Also Resize in opset 10.
+std::string Upsample(NodeContext& node) {
+  const std::string mode = node.text("mode", "nearest");
+  if (mode != "nearest" && mode != "linear" && mode != "bilinear") {
+    Fail("with mode = {}", Quoted(mode));
+  }
+  const auto listed_scales = [&] {
+    const std::vector<float> scales = node.numbers("scales");
+    return node.Constant(Tensor::FromValues({std::ssize(scales)}, scales));
+  };
+  return node.Call("resize",
+                   {node.input(0), "", node.opset() < 9 ? listed_scales() : node.input(1)},
+                   {{"mode", mode == "nearest" ? "nearest" : "linear"},
+                    {"coordinate_transformation_mode", "asymmetric"},
+                    {"nearest_mode", "by_scale"}});
+}
+
+std::string Resize(NodeContext& node) {
+  if (node.opset() < 11) return Upsample(node);
+  Names names = {"mode",
+                 "coordinate_transformation_mode",
+                 "nearest_mode",
+                 "cubic_coeff_a",
+                 "exclude_outside",
+                 "extrapolation_value"};
+  if (node.opset() >= 18)
+    names.insert(names.end(), {"antialias", "axes", "keep_aspect_ratio_policy"});
+  Names inputs = node.inputs(1, 3);
+  const bool crops = node.text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
+  if (!crops && inputs.size() > 1) inputs[1].clear();
+  return node.Call("resize", inputs, CopyAttributes(node, "resize", names));
+}
+
 std::string MaxPool(NodeContext& node) {
   // It concerns only the indices, which are refused.
   node.Ignore("storage_order");
@@ -90,11 +137,14 @@ std::string GlobalMaxPool(NodeContext& node) {
 void AddLayerRules(Rules& rules) {
   rules["AveragePool"] = AveragePool;
   rules["Conv"] = Conv;
+  rules["ConvTranspose"] = ConvTranspose;
   rules["Gemm"] = Gemm;
   rules["GlobalAveragePool"] = SameAs("global_average_pool", 1);
   rules["GlobalMaxPool"] = GlobalMaxPool;
   rules["MatMul"] = SameAs("matmul", 2);
   rules["MaxPool"] = MaxPool;
+  rules["Resize"] = Resize;
+  rules["Upsample"] = Upsample;
 }
 
 }  // namespace weir::onnx_import

@@ -38,6 +38,8 @@ Attributes CopyAttributes(NodeContext& node, const std::string& type, const Name
       attributes[name] = node.integer(name);
     } else if (std::holds_alternative<double>(kind)) {
       attributes[name] = double{node.number(name)};
+    } else if (std::holds_alternative<std::string>(kind)) {
+      attributes[name] = node.text(name);
     } else if (std::holds_alternative<Tensor>(kind)) {
       attributes[name] = node.tensor(name);
     } else {

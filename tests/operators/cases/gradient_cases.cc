@@ -72,6 +72,17 @@ void AddWindows(Table& t) {
   t.Add("after_conv", "batch_norm_training(conv(f64[2,2,4,4], f64[9,2,3,3]), f64[9], f64[9])");
 }
 
+void AddResampling(Table& t) {
+  t.Add("window",
+        "conv_transpose(f64[2,4,3,4], f64[4,3,3,2], f64[3], strides=[2,3], <pads=[1,0,2,3]|"
+        "dilations=[3,2],output_padding=[2,1]|auto_pad=same_upper|auto_pad=same_lower|"
+        "output_shape=[4,15]>)");
+  t.Add("groups", "conv_transpose(f64[2,4,5], f64[4,<1|3>,3], group=<2|4>)");
+  t.Add("modes", "resize(f64[2,2,3,5], _, _, [2,2,7,3], mode=<nearest|linear|cubic>)");
+  t.Add("antialias", "resize(f64[2,9], _, _, [4], axes=[1], mode=cubic, antialias=true)");
+  t.Add("after_conv", "resize(conv(f64[2,2,4,4], f64[9,2,3,3]), _, _, [2,9,4,5], mode=linear)");
+}
+
 void AddStatistics(Table& t) {
   t.Add("axis", "<softmax|log_softmax>(f64[2,3,4]{-3~3}, axis=<-1|1|0>)");
   t.Add("weights", "layer_norm(f64[2,3,4], f64[<4|2,1,1|2,1,1,4>], f64[4])");
@@ -121,7 +132,8 @@ void AddMovement(Table& t) {
 const std::vector<OpCase>& GradientCases() {
   static const Table table = [] {
     Table t;
-    for (const auto add : {AddElementwise, AddProducts, AddWindows, AddStatistics, AddMovement})
+    for (const auto add :
+         {AddElementwise, AddProducts, AddWindows, AddResampling, AddStatistics, AddMovement})
       add(t);
     return t;
   }();

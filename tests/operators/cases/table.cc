@@ -78,7 +78,7 @@ const std::vector<OpCase>& AllCases() {
     Table table;
     for (const auto add :
          {AddElementwiseCases, AddMatrixCases, AddWindowCases, AddStatisticsCases, AddMovementCases,
-          AddShapeCases, AddLossCases, AddTrainingCases, AddModelCases}) {
+          AddResamplingCases, AddShapeCases, AddLossCases, AddTrainingCases, AddModelCases}) {
       table.Allow(kExact);
       add(table);
     }

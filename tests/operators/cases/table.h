@@ -54,6 +54,7 @@ void AddLossCases(Table& t);
 void AddMatrixCases(Table& t);
 void AddModelCases(Table& t);
 void AddMovementCases(Table& t);
+void AddResamplingCases(Table& t);
 void AddShapeCases(Table& t);
 void AddStatisticsCases(Table& t);
 void AddTrainingCases(Table& t);

@@ -85,6 +85,30 @@ TEST(OnnxOpsets, PadsAndValue) {
                     {0, 0, 1, 2}));
 }
 
+TEST(OnnxOpsets, ResizeIsAsymmetricBefore11) {
+  const Tensor x = Floats({2}, {0, 4});
+  const Tensor twice = Floats({1}, {2});
+  const Settings linear = {{"mode", "linear"}};
+  EXPECT_TRUE(
+      Holds(Apply(7, "Upsample", {x}, {{"scales", std::vector{1.5F}}}), "f32[3]", {0, 0, 4}));
+  EXPECT_TRUE(Holds(Apply(9, "Upsample", {x, twice}, linear), "f32[4]", {0, 2, 4, 4}));
+  EXPECT_TRUE(Holds(Apply(10, "Resize", {x, twice}, linear), "f32[4]", {0, 2, 4, 4}));
+  EXPECT_TRUE(Holds(Apply(10, "Resize", {Floats({4}, {1, 2, 3, 4}), Floats({1}, {0.6F})}), "f32[2]",
+                    {1, 3}));
+  const Tensor none = Floats({0}, {});
+  EXPECT_TRUE(
+      Holds(Apply(11, "Resize", {x, none, none, Longs({1}, {4})}, linear), "f32[4]", {0, 1, 3, 4}));
+  EXPECT_TRUE(Holds(Apply(13, "Resize", {x, {}, twice}, linear), "f32[4]", {0, 1, 3, 4}));
+}
+
+TEST(OnnxOpsets, ConvTransposePadsItself) {
+  const std::vector<Tensor> inputs = {Floats({1, 1, 2}, {1, 2}), Floats({1, 1, 2}, {1, 10})};
+  EXPECT_TRUE(Holds(Apply(11, "ConvTranspose", inputs, {{"auto_pad", "SAME_UPPER"}}),
+                    "f32[1, 1, 2]", {1, 12}));
+  EXPECT_TRUE(Holds(Apply(11, "ConvTranspose", inputs, {{"output_shape", Ints{2}}}), "f32[1, 1, 2]",
+                    {12, 20}));
+}
+
 TEST(OnnxOpsets, SplitSizes) {
   const Tensor x = Floats({5}, {1, 2, 3, 4, 5});
   EXPECT_TRUE(Holds(RunNode(11, "Split", {x}, {{"split", Ints{4, 1}}}, 2)[1], "f32[1]", {5}));
