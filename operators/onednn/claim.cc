@@ -35,9 +35,11 @@ const char* AdvantageInMatmul(const Problem& p) {
 const char* Advantage(const Problem& p) {
   const std::string& type = p.op().type;
   const bool is_matmul = type == "matmul" || type == "linear";
-  const bool is_conv = type == "conv" || type.starts_with("conv_grad");
+  const bool is_conv_grad = type.starts_with("conv_grad");
+  const bool is_conv = type == "conv" || is_conv_grad;
   if ((is_matmul || is_conv) && EffectiveInstructionSet() == InstructionSet::kAvx) {
-    return "the processor has AVX but not AVX2";
+    const bool falls_behind = is_conv_grad && ConvGeometryOf(p).groups > 1;
+    return falls_behind ? nullptr : "the processor has AVX but not AVX2";
   }
   if (is_conv) return AdvantageInConv(p);
   if (is_matmul) return AdvantageInMatmul(p);

@@ -28,9 +28,11 @@ class WinogradTiles {
   }
 
   void Advance() {
-    if ((x_ += 2) < width_.output) return;
+    x_ += 2;
+    if (x_ < width_.output) return;
     x_ = 0;
-    if ((y_ += 2) < height_.output) return;
+    y_ += 2;
+    if (y_ < height_.output) return;
     y_ = 0;
     ++image_;
   }
