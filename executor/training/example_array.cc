@@ -41,7 +41,7 @@ ExampleArray::ExampleArray(const Examples& examples, const std::string& role) : 
 Shape ExampleArray::example_shape() const { return WithoutFirst(shape()); }
 
 Tensor ExampleArray::Read(std::span<const int64_t> examples, DType dtype) const {
-  const Tensor stored = ReadStored(examples);
+  Tensor stored = ReadStored(examples);
   if (dtype == DType::kUnknown || dtype == stored.dtype()) return stored;
   try {
     return Convert(stored, dtype);

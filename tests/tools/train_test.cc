@@ -77,6 +77,13 @@ TEST_F(TrainTest, ProfilesTheStep) {
   EXPECT_EQ(nlohmann::json::parse(Train({"--json", "-"}).out)["model"], "net.weir");
 }
 
+TEST_F(TrainTest, WarnsOfAnOverrideThatIsNotHonoured) {
+  const Outcome outcome = Train({"--override", "type:adam=onednn"});
+  EXPECT_TRUE(Succeeds(outcome));
+  EXPECT_THAT(outcome.err, ContainsRegex("warning: [^\n]*adam"));
+  EXPECT_THAT(outcome.out, Not(HasSubstr("Operator Timing Report")));
+}
+
 TEST_F(TrainTest, DrawsABarOnATerminal) {
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
   if (terminal < 0 || grantpt(terminal) != 0 || unlockpt(terminal) != 0) GTEST_SKIP() << "no pty";

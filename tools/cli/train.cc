@@ -16,6 +16,7 @@
 #include "tools/cli/progress.h"
 #include "tools/cli/training_log.h"
 #include "tools/cli/warnings.h"
+#include "weir/flags.h"
 #include "weir/onnx.h"
 
 namespace weir::cli {
@@ -44,13 +45,20 @@ void CheckOutputs(const Options& options) {
   RemoveAbandonedTemporaries(options.output);
 }
 
-TrainerOptions TrainerOptionsOf(const Options& options) {
+bool WantsProfile(const Options& options) {
+  return !options.json.empty() || !options.trace.empty() ||
+         GetFlag("FLAGS_enable_profile") == "true";
+}
+
+TrainerOptions TrainerOptionsOf(const Options& options, const Program& program) {
   TrainerOptions trainer = options.trainer;
   trainer.seed = options.seed;
   trainer.data_parallel = true;
   trainer.place = ParsePlace(options.place);
   trainer.executor = options.executor;
-  trainer.executor.enable_profile = !options.json.empty() || !options.trace.empty();
+  // Only the profile tells which kernels the step got, and so whether a pin was honoured.
+  trainer.executor.enable_profile =
+      WantsProfile(options) || PinsOpsToOneDnn(program, options.executor);
   return trainer;
 }
 
@@ -79,11 +87,14 @@ void WriteOutput(const Options& options, Trainer trainer) {
   if (options.json != kStandardOutput) Print(fmt::format("Wrote {}.\n", Quoted(options.output)));
 }
 
-void ReportProfile(const Options& options, const Profile& profile) {
-  if (profile.runs == 0 && options.json.empty() && options.trace.empty()) return;
+void CheckOverrides(const Profile& profile) {
   std::vector<StepInfo> steps;
   for (const OpTiming& timing : profile.ops) steps.push_back(timing.step);
   WarnOfUnmetOverrides(steps);
+}
+
+void ReportProfile(const Options& options, const Profile& profile) {
+  if (!WantsProfile(options)) return;
   if (!options.trace.empty()) WriteTrace(options.trace, profile, "--steps");
   JsonObject report = ProfileJson(profile);
   report.Set("model", options.model)
@@ -111,7 +122,7 @@ Trainer MakeTrainer(const Options& options, const Ranks& ranks) {
     model = Load(options.model);
     data = CollectDataset(model, options);
   });
-  return {model, data, TrainerOptionsOf(options)};
+  return {model, data, TrainerOptionsOf(options, model.program)};
 }
 
 void Train(const Options& options, const Ranks& ranks) {
@@ -128,8 +139,10 @@ void Train(const Options& options, const Ranks& ranks) {
     Introduce(options, trainer, ranks);
     progress.emplace(trainer, /*prints_epochs=*/options.json != kStandardOutput);
   });
+  const int64_t first_step = trainer.steps_taken() + 1;
   const auto on_step = [&](const StepReport& report) {
     if (!ranks.is_first()) return;
+    if (report.step == first_step) CheckOverrides(trainer.profile());
     log->Add(report);
     progress->Show(report);
   };
