@@ -7,6 +7,7 @@
 
 #include "executor/plan/preferences.h"
 #include "framework/ir/program_names.h"
+#include "framework/kernel_registry.h"
 #include "framework/tensor_values.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -37,9 +38,8 @@ Objective::Objective(const AdaptedModel& adapted, const TrainingData& data,
       program_(adapted.scorer) {
   std::string prediction = program_.outputs().at(0).name;
   const int64_t batch = RunSize(2);
-  const Tensor sample =
-      InferenceExecutor(program_, options)
-          .Run(program_, adapted.model.scope, ReadInputs(std::vector<int64_t>(batch)))[0];
+  const Tensor sample = TrialExecutor(options).Run(program_, adapted.model.scope,
+                                                   ReadInputs(std::vector<int64_t>(batch)))[0];
   dtype_ = sample.dtype();
   const bool has_batch_axis = sample.shape().rank() > 0 && sample.shape()[0] == batch;
   if (!IsFloat(dtype_) || sample.size() == 0 || (!has_batch_axis && batch > 1)) {
@@ -181,6 +181,11 @@ Executor InferenceExecutor(const Program& program, const TrainerOptions& options
     }
   });
   return Executor(options.place, inference);
+}
+
+Executor TrialExecutor(const TrainerOptions& options) {
+  return Executor(options.place,
+                  {.threads = options.executor.threads, .overrides = {{"*", kCpuLibrary}}});
 }
 
 std::string AppendToLoss(Program& program, const std::string& type, std::vector<std::string> inputs,

@@ -55,6 +55,9 @@ class Objective {
 
 // Without profiling, and without the overrides that match only ops of the training step.
 Executor InferenceExecutor(const Program& program, const TrainerOptions& options);
+// For a single run that only probes the model. It keeps to `cpu`, since a first call into oneDNN
+// costs megabytes that the training step may never need.
+Executor TrialExecutor(const TrainerOptions& options);
 
 // Appends an op with the role Loss, and returns its output.
 std::string AppendToLoss(Program& program, const std::string& type, std::vector<std::string> inputs,

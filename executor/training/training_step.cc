@@ -111,7 +111,7 @@ bool TrainingStep::TakesOneExample(const TrainerOptions& options) const {
   for (const std::string& name : statistics_) trial.Set(name, trial.Get(name).Clone());
   const Feeds feeds = objective_.Read(std::array<int64_t, 1>{});
   try {
-    InferenceExecutor(forward_, options).Run(forward_, trial, feeds);
+    TrialExecutor(options).Run(forward_, trial, feeds);
     return true;
   } catch (const Error&) {
     return false;
