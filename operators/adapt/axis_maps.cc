@@ -28,7 +28,7 @@ class AxisMapper {
     } else if (IsOneOf(op_, {"matmul", "linear"})) {
       MapProduct();
     } else if (op_.type == "attention") {
-      AlignAll(rank_ - 2);
+      AlignAll(rank_ - (view_.flag("interleaved_heads") ? 3 : 2));
     } else if (IsOneOf(op_, {"layer_norm", "rms_norm"})) {
       AlignAll(Axis());
     } else if (IsOneOf(op_, {"softmax", "log_softmax", "split"})) {

@@ -60,6 +60,7 @@ enum class Signature : uint8_t {
   X(kPow, "pow", 2, kNumeric, Power(a, b))                                                      \
   X(kMax, "max", 2, kNumeric, Max(a, b))                                                        \
   X(kMin, "min", 2, kNumeric, Min(a, b))                                                        \
+  X(kGeluGrad, "gelu_grad", 2, kFloat, a * GeluSlope(b))                                        \
   X(kEqual, "equal", 2, kComparison, a == b)                                                    \
   X(kLess, "less", 2, kComparison, a < b)                                                       \
   X(kLessOrEqual, "less_or_equal", 2, kComparison, a <= b)                                      \

@@ -105,4 +105,12 @@ T Power(T base, T exponent) {
   }
 }
 
+// The standard normal density at 0.
+inline constexpr double kNormalPeak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+
+template <typename T>
+T GeluSlope(T x) {
+  return std::erfc(-x / std::numbers::sqrt2_v<T>) / 2 + x * T(kNormalPeak) * std::exp(-x * x / 2);
+}
+
 }  // namespace weir::scalar

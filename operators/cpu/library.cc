@@ -17,6 +17,7 @@ KernelLibrary MakeLibrary() {
   AddStatisticsKernels(library);
   AddProductKernels(library);
   AddResizeKernels(library);
+  AddAttentionKernels(library);
   AddSelectionKernels(library);
   AddTrainingKernels(library);
   return library;

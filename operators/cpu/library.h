@@ -9,6 +9,7 @@ KernelLibrary MakeLibrary();
 
 // Its parts.
 void AddCollectiveKernels(KernelLibrary& library);
+void AddAttentionKernels(KernelLibrary& library);
 void AddElementwiseKernels(KernelLibrary& library);
 void AddGradientKernels(KernelLibrary& library);
 void AddMovementKernels(KernelLibrary& library);

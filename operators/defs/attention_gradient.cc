@@ -17,11 +17,15 @@ Term Product(const Term& a, const Term& b, bool transpose_a, bool transpose_b) {
 Term SumTo(const Term& term, const Term& like) { return term.Call("sum_to", {like.Call("shape")}); }
 
 // The gradients of q, k and v, then that of the masked scores. `operands` are those of `attention`.
-std::array<Term, 4> WriteGradients(const OpView& view, Emitter& e, const Term& dy,
+std::array<Term, 4> WriteGradients(const OpView& view, Emitter& e, const Term& given_dy,
                                    std::span<const std::string> operands) {
-  const Term q = dy.Named(operands[0]);
-  const Term k = dy.Named(operands[1]);
-  const Term v = dy.Named(operands[2]);
+  const auto swapped = [&](const std::string& name) {
+    return given_dy.Named(SwapHeads(view, name, e));
+  };
+  const Term dy = swapped(given_dy);
+  const Term q = swapped(operands[0]);
+  const Term k = swapped(operands[1]);
+  const Term v = swapped(operands[2]);
   const double scale = view.number("scale");
   const Term product = Product(q, k, false, true);
   Term scores = product * scale;
@@ -33,9 +37,9 @@ std::array<Term, 4> WriteGradients(const OpView& view, Emitter& e, const Term& d
   const Term mean = (weights * by_weights).Call("reduce_sum", {e.Ints({-1})});
   const Term by_scores = weights * (by_weights - mean);
   const Term by_product = SumTo(by_scores * scale, product);
-  return {SumTo(Product(by_product, k, false, false), q),
-          SumTo(Product(by_product, q, true, false), k),
-          SumTo(Product(weights, dy, true, false), v), by_scores};
+  return {swapped(SumTo(Product(by_product, k, false, false), q)),
+          swapped(SumTo(Product(by_product, q, true, false), k)),
+          swapped(SumTo(Product(weights, dy, true, false), v)), by_scores};
 }
 
 void InferAttentionGrad(InferContext& c) {
@@ -50,8 +54,7 @@ void InferAttentionGrad(InferContext& c) {
 int64_t AttentionGradFlops(const Problem& p) {
   const Shape& dy = p.shape(0);
   const Shape& k = p.shape(2);
-  const int64_t scores = SizeOfAxes(dy, 0, dy.rank() - 1) * k[k.rank() - 2];
-  return 2 * scores * (3 * k[k.rank() - 1] + 2 * dy[dy.rank() - 1]);
+  return 2 * AttentionScores(p, k, dy) * (3 * k[k.rank() - 1] + 2 * dy[dy.rank() - 1]);
 }
 
 std::string DecomposeAttentionGrad(const Problem& p, Emitter& e) {
@@ -84,7 +87,9 @@ void AddAttentionGradOp(OpRegistry& ops) {
   ops.Add({.name = "attention_grad",
            .inputs = {{"dy"}, {"q"}, {"k"}, {"v"}, {.name = "mask", .optional = true}},
            .outputs = 3,
-           .attributes = {{"scale", 1.0, true}, {"zero_nan_weights", false}},
+           .attributes = {{"scale", 1.0, true},
+                          {"zero_nan_weights", false},
+                          {"interleaved_heads", false}},
            .infer = InferAttentionGrad,
            .flops = AttentionGradFlops,
            .decompose = DecomposeAttentionGrad});

@@ -11,7 +11,6 @@ namespace {
 using scalar::kGeluCubic;
 using scalar::kGeluLinear;
 using std::numbers::inv_sqrtpi;
-using std::numbers::sqrt2;
 
 Term Select(const std::string& condition, const Term& a, const Term& b) {
   return a.Named(a.Named(condition).Call("where", {a, b}));
@@ -21,9 +20,9 @@ Term Between(const Term& term, const Term& y, double low, double high) {
   return term.Where(y > low).Where(y < high);
 }
 
-Term GeluSlope(const Term& x) {
-  const Term scaled = x * (1 / sqrt2);
-  return scaled.Call("erf") * 0.5 + 0.5 + (-(scaled * scaled)).Call("exp") * scaled * inv_sqrtpi;
+Term GeluCurvature(const Term& x) {
+  const Term square = x * x;
+  return (square * -0.5).Call("exp") * (2 - square) * scalar::kNormalPeak;
 }
 
 Term GeluTanhSlope(const Term& x) {
@@ -78,6 +77,8 @@ void BinaryGradient(GradContext& g, Function function) {
     case Function::kMod:
     case Function::kFmod:
       return give(dy, dy * ((g.output() - a) / b).Call("round"));
+    case Function::kGeluGrad:
+      return give(dy.Call("gelu_grad", {b}), dy * a * GeluCurvature(b));
     case Function::kPow:
       return PowerGradient(g);
     case Function::kMax:
@@ -134,7 +135,7 @@ Term UnaryGradient(const FunctionCall& f, const Term& x, const Term& y, const Te
     case Function::kSoftplus:
       return dy * x.Call("sigmoid");
     case Function::kGelu:
-      return dy * GeluSlope(x);
+      return dy.Call("gelu_grad", {x});
     case Function::kGeluTanh:
       return dy * GeluTanhSlope(x);
     default:

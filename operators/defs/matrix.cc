@@ -83,18 +83,20 @@ OpDef AttentionOp() {
   return {
       .name = "attention",
       .inputs = {{"q"}, {"k"}, {"v"}, {.name = "mask", .optional = true}},
-      .attributes = {{"scale", 1.0, true}, {"zero_nan_weights", false}},
+      .attributes = {{"scale", 1.0, true},
+                     {"zero_nan_weights", false},
+                     {"interleaved_heads", false}},
       .infer = [](InferContext& c) { c.SetOutput(c.CommonFloatDType(), AttentionDims(c, 0)); },
       .flops =
           [](const Problem& p) {
             const Shape& k = p.shape(1);
             const Shape& out = p.output().shape;
-            const int64_t queries = SizeOfAxes(out, 0, out.rank() - 1);
-            return 2 * queries * k[k.rank() - 2] * (k[k.rank() - 1] + out[out.rank() - 1]);
+            return 2 * AttentionScores(p, k, out) * (k[k.rank() - 1] + out[out.rank() - 1]);
           },
       .decompose =
           [](const Problem& p, Emitter& e) {
-            const std::vector<std::string>& in = p.op().inputs;
+            std::vector<std::string> in = p.op().inputs;
+            for (size_t i = 0; i < 3; ++i) in[i] = SwapHeads(p, in[i], e);
             std::string scores = e.Call("matmul", {in[0], in[1]}, {{"transpose_b", true}});
             scores = e.Call("mul", {scores, e.Scalar(p.dtype(), p.number("scale"))});
             if (p.has_input(3)) scores = e.Call("add", {scores, in[3]});
@@ -103,7 +105,7 @@ OpDef AttentionOp() {
               weights =
                   e.Call("where", {e.Call("is_nan", {weights}), e.Scalar(p.dtype(), 0), weights});
             }
-            return e.Call("matmul", {weights, in[2]});
+            return SwapHeads(p, e.Call("matmul", {weights, in[2]}), e);
           },
       .gradient = AttentionGradient,
   };
@@ -120,11 +122,34 @@ Shape BatchOf(const Shape& shape, size_t rank) {
 
 }  // namespace
 
+std::string SwapHeads(const OpView& attention, const std::string& variable, Emitter& emitter) {
+  if (!attention.flag("interleaved_heads")) return variable;
+  return emitter.Call("transpose", {variable}, {{"perm", HeadPermutation()}});
+}
+
+int64_t AttentionScores(const OpView& attention, const Shape& k, const Shape& y) {
+  const int64_t keys = k[attention.flag("interleaved_heads") ? 1 : k.rank() - 2];
+  return SizeOfAxes(y, 0, y.rank() - 1) * keys;
+}
+
 Dims AttentionDims(const InferContext& context, size_t first) {
-  for (size_t i = first; i < first + 3; ++i) context.RequireRank(i, 2);
-  Dims scores = ProductDims(context.dims(first), context.dims(first + 1), false, true);
-  if (context.has_input(first + 3)) scores = Broadcast(scores, context.dims(first + 3));
-  return ProductDims(scores, context.dims(first + 2), false, false);
+  const bool interleaved = context.flag("interleaved_heads");
+  const size_t most_rank = interleaved ? 4 : Shape::kMaxRank;
+  const auto swapped = [&](Dims dims) {
+    if (interleaved) std::swap(dims[1], dims[2]);
+    return dims;
+  };
+  const auto operand = [&](size_t index) {
+    context.RequireRank(first + index, interleaved ? 4 : 2, most_rank);
+    return swapped(context.dims(first + index));
+  };
+  const Dims q = operand(0);
+  Dims scores = ProductDims(q, operand(1), false, true);
+  if (context.has_input(first + 3)) {
+    context.RequireRank(first + 3, 0, most_rank);
+    scores = Broadcast(scores, context.dims(first + 3));
+  }
+  return swapped(ProductDims(scores, operand(2), false, false));
 }
 
 MatmulSizes MatmulSizesOf(const Problem& problem) {

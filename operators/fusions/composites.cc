@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "framework/tensor_values.h"
+#include "operators/defs/matrix.h"
 #include "operators/fusions/fusions.h"
 
 namespace weir {
@@ -179,13 +180,41 @@ Rewrite FuseAttention() {
   };
 }
 
+// Takes in the transposes that bring the heads to the front, and the one that puts them back.
+Rewrite FuseHeadTransposes() {
+  const auto moved = [](const std::string& label) {
+    return Call("transpose", {Any(label)}).As(label + "_moved");
+  };
+  const Pattern attention = Call("attention", {moved("q"), moved("k"), moved("v")}).As("attention");
+  return {
+      .name = "interleaved_heads",
+      .match = Call("transpose", {attention}).As("y"),
+      .anchor = "attention",
+      .require =
+          [](const Match& m) {
+            const auto moves_heads = [&](const char* label) {
+              return m.op(label).integers("perm") == HeadPermutation();
+            };
+            return !m.op("attention").flag("interleaved_heads") &&
+                   std::ranges::all_of(std::array{"q_moved", "k_moved", "v_moved", "y"},
+                                       moves_heads);
+          },
+      .replace =
+          [](const Match& m, Emitter& e) {
+            std::vector<std::string> inputs = m.op("attention").op().inputs;
+            std::ranges::copy(std::array{m["q"], m["k"], m["v"]}, inputs.begin());
+            return EmitLike(m, "attention", e, inputs, {{"interleaved_heads", true}});
+          },
+  };
+}
+
 }  // namespace
 
 void AddCompositeFusions(Fusions& fusions) {
   for (Rewrite rewrite :
        {FuseGelu(), FuseGeluTanh(), FuseSilu(), FuseRmsNorm(), FuseLayerNorm(),
         FuseNormWeights("rms_norm", "mul", 1), FuseNormWeights("layer_norm", "mul", 1),
-        FuseNormWeights("layer_norm", "add", 2), FuseAttention()}) {
+        FuseNormWeights("layer_norm", "add", 2), FuseAttention(), FuseHeadTransposes()}) {
     fusions.rewrites.push_back(AidingGradients(std::move(rewrite)));
   }
 }

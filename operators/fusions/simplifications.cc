@@ -72,6 +72,44 @@ Rewrite MergeTransposes() {
   };
 }
 
+// What a reshape's second input holds, as far as that is known.
+Dims TargetOf(const Facts& shape) {
+  if (!shape.constant.defined()) return shape.elements.value_or(Dims{});
+  const std::vector<int64_t> sizes = ValuesAs<int64_t>(shape.constant);
+  return {sizes.begin(), sizes.end()};
+}
+
+bool SwapsLastAxes(const Match& m) {
+  Dims dims = m.facts("x").type.dims.value_or(Dims{});
+  const Dims stack = TargetOf(m.facts("stack"));
+  if (dims.size() < 2 || stack.size() != 3 || std::ranges::count(dims, Dim(0)) > 0 ||
+      !std::equal(stack.begin() + 1, stack.end(), dims.end() - 2)) {
+    return false;
+  }
+  std::swap(dims.back(), dims[dims.size() - 2]);
+  return PermutationOf(m.op("swap"), 3) == std::vector<int64_t>{0, 2, 1} &&
+         TargetOf(m.facts("target")) == dims;
+}
+
+// PyTorch swaps the last two axes of attention's keys by way of a stack of matrices. The reshapes
+// would read a named size that turns out to be 0 as "copy that axis", which is never what is meant.
+Rewrite TransposeWithoutReshapes() {
+  const Pattern swap = Call("transpose", {Call("reshape", {Any("x"), Any("stack")})}).As("swap");
+  return {
+      .name = "stacked_transpose",
+      .match = Call("reshape", {swap, Any("target")}),
+      .anchor = "swap",
+      .require = SwapsLastAxes,
+      .replace =
+          [](const Match& m, Emitter& e) {
+            std::vector<int64_t> permutation(RankOf(m, "x"));
+            std::iota(permutation.begin(), permutation.end(), 0);
+            std::swap(permutation.back(), permutation[permutation.size() - 2]);
+            return e.Call("transpose", {m["x"]}, {{"perm", permutation}});
+          },
+  };
+}
+
 Rewrite SquareByMultiplying() {
   return {
       .name = "square",
@@ -108,6 +146,7 @@ void AddSimplifications(Fusions& fusions) {
   fusions.rewrites.insert(fusions.rewrites.end(),
                           {AidingGradients(DropUnchangedType()), DropIdleTranspose(),
                            AidingGradients(DropIdleDropout()), AidingGradients(MergeTransposes()),
+                           AidingGradients(TransposeWithoutReshapes()),
                            AidingGradients(SquareByMultiplying()), MeanOfPixelsAsPooling()});
 }
 

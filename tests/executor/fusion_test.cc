@@ -110,6 +110,22 @@ std::vector<FusionCase> Cases() {
            qs = mul(q, c); ks = mul(kt, c); s = matmul(qs, ks); m = add(s, mask); p = softmax(m, axis = 3)
            bad = is_nan(p); safe = where(bad, zero, p); y = matmul(safe, v); output y)",
        {"transpose", "attention"}},
+      {"AttentionTakesInItsTransposes",
+       R"(
+           input q: f32[2, 7, 3, 8]; input k: f32[2, 9, 3, 8]; input v: f32[2, 9, 3, 4]
+           stack = constant(value = i64[3] {-1, 9, 8}); back = constant(value = i64[4] {2, 3, 8, 9})
+           qh = transpose(q, perm = [0, 2, 1, 3]); kh = transpose(k, perm = [0, 2, 1, 3])
+           vh = transpose(v, perm = [0, 2, 1, 3])
+           ks = reshape(kh, stack); kst = transpose(ks, perm = [0, 2, 1]); kt = reshape(kst, back)
+           s = matmul(qh, kt); p = softmax(s); yh = matmul(p, vh)
+           y = transpose(yh, perm = [0, 2, 1, 3]); output y)",
+       {"attention"}},
+      {"ReshapesThatMoveElementsStayAroundATranspose",
+       R"(
+           input x: f32[2, 3, 4, 6]
+           stack = constant(value = i64[3] {-1, 6, 4}); back = constant(value = i64[4] {2, 3, 6, 4})
+           s = reshape(x, stack); t = transpose(s, perm = [0, 2, 1]); y = reshape(t, back); output y)",
+       {"transpose"}},
       {"NoAttentionOverQueries",
        kHeads + "s = matmul(q, kt); p = softmax(s, axis = 2); y = matmul(p, v); output y",
        {"transpose", "matmul", "softmax", "matmul"}},

@@ -32,7 +32,7 @@ WORKLOADS = {
     workload.name: workload
     for workload in (
         Workload("train-fashion", batch_size=64, optimizer="adam", learning_rate=1e-3, runs=200),
-        Workload("train-resnet18", batch_size=8, optimizer="momentum", learning_rate=1e-4, runs=8),
+        Workload("train-resnet18", batch_size=8, optimizer="momentum", learning_rate=1e-3, runs=8),
         Workload("train-minilm", batch_size=8, optimizer="adamw", learning_rate=5e-5, runs=8),
     )
 }

@@ -44,6 +44,10 @@ class MiniLm(nn.Module):
             num_labels=MINILM_CLASSES,
         )
         self.model = transformers.BertForSequenceClassification(config)
+        # The exporter would remove a bias of zeros, which then only PyTorch would train.
+        for parameter in self.parameters():
+            if parameter.dim() == 1:
+                parameter.data += 0.02 * torch.randn_like(parameter)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor) -> Tensor:
         return self.model(

@@ -14,12 +14,11 @@ constexpr int64_t kQueriesAtOnce = 8 * SimdRoutines::kTileRows;
 void ScoresToWeights(const Attention::Params& params, const float* mask, int64_t head,
                      int64_t query, int64_t rows, float* scores) {
   const Attention::Params& p = params;
-  if (mask != nullptr) mask += p.mask_heads.OffsetOf(head);
+  if (mask != nullptr) mask += p.mask.OffsetOf(head, query);
   for (int64_t row = 0; row < rows; ++row) {
     float* weights = scores + row * p.keys;
-    Simd().softmax(weights, p.scale,
-                   mask != nullptr ? mask + (query + row) * p.mask_row_stride : nullptr, weights,
-                   p.keys);
+    Simd().softmax(weights, p.scale, mask != nullptr ? mask + row * p.mask.row_stride : nullptr,
+                   weights, p.keys);
     // One NaN reaches the whole row through the sum.
     if (p.zero_nan_weights && std::isnan(weights[0])) std::fill_n(weights, p.keys, 0.0F);
   }
@@ -27,8 +26,7 @@ void ScoresToWeights(const Attention::Params& params, const float* mask, int64_t
 
 Attention::Attention(const Params& params)
     : params_(params),
-      threads_(
-          ThreadsFor(params.q_heads.size() * params.queries * params.keys * 8, params.threads)) {}
+      threads_(ThreadsFor(params.heads * params.queries * params.keys * 8, params.threads)) {}
 
 int64_t Attention::ScratchPerThread() const {
   return PackedSize(params_.key_size, params_.keys) + PackedSize(params_.keys, params_.value_size) +
@@ -40,16 +38,16 @@ size_t Attention::scratch_bytes() const { return threads_ * ScratchPerThread() *
 void Attention::Run(const KernelArgs& args) const {
   const Params& p = params_;
   const int64_t blocks = CeilDiv(p.queries, kQueriesAtOnce);
-  ParallelFor(p.q_heads.size() * blocks, threads_, [&](int64_t first, int64_t last, int thread) {
+  ParallelFor(p.heads * blocks, threads_, [&](int64_t first, int64_t last, int thread) {
     float* key_panels = static_cast<float*>(args.scratch) + thread * ScratchPerThread();
     float* value_panels = key_panels + PackedSize(p.key_size, p.keys);
     float* scores = value_panels + PackedSize(p.keys, p.value_size);
     for (int64_t index = first; index < last; ++index) {
       const int64_t head = index / blocks;
       if (index == first || index % blocks == 0) {
-        PackPanels(args.input<float>(1) + p.k_heads.OffsetOf(head), 1, p.key_size, p.key_size,
-                   p.keys, key_panels);
-        PackPanels(args.input<float>(2) + p.v_heads.OffsetOf(head), p.value_size, 1, p.keys,
+        PackPanels(args.input<float>(1) + p.k.OffsetOf(head), 1, p.k.row_stride, p.key_size, p.keys,
+                   key_panels);
+        PackPanels(args.input<float>(2) + p.v.OffsetOf(head), p.v.row_stride, 1, p.keys,
                    p.value_size, value_panels);
       }
       RunQueries(args, head, index % blocks * kQueriesAtOnce, key_panels, value_panels, scores);
@@ -65,8 +63,8 @@ void Attention::RunQueries(const KernelArgs& args, int64_t head, int64_t query,
   Simd().gemm({.m = rows,
                .n = p.keys,
                .k = p.key_size,
-               .a = args.input<float>(0) + p.q_heads.OffsetOf(head) + query * p.key_size,
-               .a_stride = p.key_size,
+               .a = args.input<float>(0) + p.q.OffsetOf(head, query),
+               .a_stride = p.q.row_stride,
                .panels = key_panels,
                .c = scores,
                .c_stride = p.keys});
@@ -77,8 +75,8 @@ void Attention::RunQueries(const KernelArgs& args, int64_t head, int64_t query,
                .a = scores,
                .a_stride = p.keys,
                .panels = value_panels,
-               .c = args.output<float>() + (head * p.queries + query) * p.value_size,
-               .c_stride = p.value_size});
+               .c = args.output<float>() + p.y.OffsetOf(head, query),
+               .c_stride = p.y.row_stride});
 }
 
 }  // namespace weir::cpu

@@ -5,23 +5,33 @@
 
 namespace weir::cpu {
 
+// One matrix for each head.
+struct HeadMatrices {
+  int64_t OffsetOf(int64_t head, int64_t row = 0) const {
+    return starts.OffsetOf(head) + row * row_stride;
+  }
+
+  StridedView starts;
+  // 0 if all rows are the same one.
+  int64_t row_stride = 0;
+};
+
 // The f32 `attention`. It takes a few queries at a time, so their scores stay in the cache.
 class Attention final : public Kernel {
  public:
   static constexpr char kName[] = "attention";
   struct Params {
+    int64_t heads;
     int64_t queries;
     int64_t keys;
     int64_t key_size;
     int64_t value_size;
-    // Where each head's matrix starts.
-    StridedView q_heads;
-    StridedView k_heads;
-    StridedView v_heads;
-    StridedView mask_heads;
+    HeadMatrices q;
+    HeadMatrices k;
+    HeadMatrices v;
+    HeadMatrices y;
+    HeadMatrices mask;
     bool has_mask;
-    // 0 if all queries share one row of the mask.
-    int64_t mask_row_stride;
     float scale;
     bool zero_nan_weights;
     int threads;

@@ -30,11 +30,21 @@ class AttentionGrad final : public Kernel {
     int64_t end;
   };
 
+  template <typename T>
+  struct Rows {
+    T* first;
+    int64_t stride;
+  };
+
+  // c = a @ b, or c += a @ b.
+  static void Multiply(int64_t m, int64_t n, int64_t k, Rows<const float> a, const float* panels,
+                       Rows<float> c, bool adds = false);
+
   void RunHead(const KernelArgs& args, int64_t head, float* scratch) const;
   void RunQueries(const KernelArgs& args, int64_t head, int64_t query, float* scratch) const;
-  // total (+)= transpose(block) @ factor, for a [rows, keys] block and a [rows, width] factor.
-  void AddOverQueries(const float* block, const float* factor, int64_t rows, int64_t width,
-                      bool is_first, float* total, float* scratch) const;
+  // The same for transpose(block) @ factor, with a [rows, keys] block and a [rows, width] factor.
+  void MultiplyOverQueries(const float* block, Rows<const float> factor, int64_t rows,
+                           int64_t width, Rows<float> total, bool adds, float* scratch) const;
 
   Params params_;
   int threads_;

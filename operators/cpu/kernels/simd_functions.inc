@@ -56,10 +56,23 @@ HWY_INLINE Vec Erf(Vec x) {
   return hn::IfThenElse(hn::Lt(hn::Abs(x), Splat(0.9F)), hn::Mul(x, series), far);
 }
 
-HWY_INLINE Vec Gelu(Vec x) {
-  const Vec scaled = hn::Mul(hn::Abs(x), Splat(std::numbers::sqrt2_v<float> / 2));
-  const Vec tail = hn::Mul(Erfc(scaled), Splat(0.5F));
-  return hn::Mul(x, hn::IfThenElse(hn::Lt(x, Splat(0)), tail, hn::Sub(Splat(1), tail)));
+HWY_INLINE Vec SizeOverRootTwo(Vec x) {
+  return hn::Mul(hn::Abs(x), Splat(std::numbers::sqrt2_v<float> / 2));
+}
+
+HWY_INLINE Vec NormalDistribution(Vec x) {
+  const Vec tail = hn::Mul(Erfc(SizeOverRootTwo(x)), Splat(0.5F));
+  return hn::IfThenElse(hn::Lt(x, Splat(0)), tail, hn::Sub(Splat(1), tail));
+}
+
+HWY_INLINE Vec Gelu(Vec x) { return hn::Mul(x, NormalDistribution(x)); }
+
+// The exponential is spelt as in Erfc, so that the compiler computes it once.
+HWY_INLINE Vec GeluSlope(Vec x) {
+  const Vec scaled = SizeOverRootTwo(x);
+  const Vec density = hn::Mul(Exp(hn::Neg(hn::Mul(scaled, scaled))),
+                              Splat(static_cast<float>(scalar::kNormalPeak)));
+  return hn::MulAdd(x, density, NormalDistribution(x));
 }
 
 HWY_INLINE Vec HardSigmoid(Vec x, Vec slope, Vec offset) {
@@ -86,6 +99,7 @@ HWY_INLINE Vec Apply(Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec alpha,
   if constexpr (kFunction == kSigmoid) return Sigmoid(a);
   if constexpr (kFunction == kSilu) return hn::Mul(a, Sigmoid(a));
   if constexpr (kFunction == kGelu) return Gelu(a);
+  if constexpr (kFunction == kGeluGrad) return hn::Mul(a, GeluSlope(b));
   if constexpr (kFunction == kHardSigmoid) return HardSigmoid(a, alpha, beta);
   if constexpr (kFunction == kHardSwish)
     return hn::Mul(a, HardSigmoid(a, Splat(1.0F / 6), Splat(0.5F)));
@@ -159,5 +173,5 @@ RowFunction FindRow(Function function) {
   if (function == kWhere) return WhereRow;
   return FindRowAmong<kAdd, kSub, kMul, kDiv, kRound, kFloor, kCeil, kSqrt, kExp, kErf, kTanh,
                       kRelu, kClip, kSigmoid, kSilu, kGelu, kHardSigmoid, kHardSwish, kLeakyRelu,
-                      kGeluTanh>(function);
+                      kGeluTanh, kGeluGrad>(function);
 }

@@ -2,16 +2,18 @@
 
 void Softmax(const float* x, float scale, const float* mask, float* y, int64_t count) {
   constexpr float kLowest = -std::numeric_limits<float>::infinity();
+  Vec highest = Splat(kLowest);
   if (mask != nullptr || scale != 1) {
-    ForEachVector(count, [=](int64_t i, auto access) HWY_ATTR {
+    ForEachVector(count, [&highest, x, scale, mask, y](int64_t i, auto access) HWY_ATTR {
       const Vec scaled = hn::Mul(access.Load(x + i), Splat(scale));
       access.Store(mask != nullptr ? hn::Add(scaled, access.Load(mask + i)) : scaled, y + i);
+      highest = hn::Max(highest, access.Load(y + i, kLowest));
     });
     x = y;
+  } else {
+    ForEachVector(count, [&](int64_t i, auto access)
+                             HWY_ATTR { highest = hn::Max(highest, access.Load(x + i, kLowest)); });
   }
-  Vec highest = Splat(kLowest);
-  ForEachVector(count, [&](int64_t i, auto access)
-                           HWY_ATTR { highest = hn::Max(highest, access.Load(x + i, kLowest)); });
   highest = hn::MaxOfLanes(kTag, highest);
   Vec sum = hn::Zero(kTag);
   ForEachVector(count, [&sum, x, y, highest](int64_t i, auto access) HWY_ATTR {

@@ -39,6 +39,7 @@ void AddApproximations(Table& t) {
   // The tails of these are small differences of numbers near 1.
   t.Allow({.relative = 4, .absolute = 4});
   t.Add("sweep", "<gelu|gelu_tanh|softplus|elu|hard_swish|hard_sigmoid>(f32[20001]{-12:12})");
+  t.Add("sweep", "gelu_grad(<f32|f64>[2001], $1[2001]{<-12:12|-300:300>})");
   t.Add("wide", "<gelu|gelu_tanh|softplus|elu|hard_swish|sin|cos>(f32[2001]{-300:300})");
   t.Add("floats",
         "<exp|erf|tanh|sigmoid|silu|gelu|gelu_tanh|softplus|elu|hard_swish|hard_sigmoid|sin|cos>"

@@ -16,6 +16,7 @@ void AddElementwise(Table& t) {
   t.Add("flat", "add(<sign|floor|ceil|round>(f64[1]{0.3}), f64[4])");
   t.Add("broadcast", "<add|sub|mul|max|min>(f64[<2,3|3|2,1|>], f64[<2,3|4,1,1>])");
   t.Add("broadcast", "<div|mod|fmod>(f64[2,3]{-5~5}, f64[<2,3|3|>]{0.7~2})");
+  t.Add("again", "gelu_grad(f64[12], f64[2,12]{-4~4})");
   t.Add("ties", "<max|min>(f64[2]{1,2}, f64[2]{1,3})");
   t.Add("both", "pow(f64[2,3]{0.5~2}, f64[3]{-2~2})");
   t.Add("whole", "pow(f64[4]{-2,-0.5,0,1.5}, i64[<|4>]{<0~0|1~3>})");
@@ -42,6 +43,9 @@ void AddProducts(Table& t) {
         "zero_nan_weights=true)");
   t.Add("large",
         "attention(f64[2,3,40,32], f64[2,3,50,32], f64[2,3,50,24], f64[2,1,1,50], scale=0.2)");
+  t.Add("interleaved",
+        "attention(f64[2,70,3,17], f64[2,20,<3|1>,17], f64[2,20,$1,33], <_|f64[70,20]>, scale=0.3,"
+        " interleaved_heads=true)");
   t.Add("fixed_mask",
         "attention(f64[2,2,<1|70>,17], f64[2,2,37,17], f64[2,2,37,33],"
         " cast(i32[<2,1,1,37|70,37|3,1,1,1,1>]{-2~2}, to=f64), scale=0.3)");

@@ -82,6 +82,12 @@ void AddAttentions(Table& t) {
   t.Add("threads",
         "attention(f32[4,101,16], f32[4,300,16], f32[4,300,17], f32[101,300], scale=0.25)");
   t.Add("dtypes", "attention(<f64|f16|bf16>[2,5,8], $1[2,7,8], $1[2,7,4], $1[5,7], scale=0.5)");
+  t.Add("interleaved",
+        "attention(<f32|f64>[2,50,3,8], $1[<2,37,3|1,37,1>,8], $1[2,37,<3|1>,20],"
+        " <_|$1[2,1,1,37]|$1[3,50,37]>, scale=0.5, interleaved_heads=true)");
+  t.Refuse("interleaved_rank",
+           "attention(f32[2,4], f32[2,4], f32[2,4], scale=1.0, interleaved_heads=true)",
+           "q has rank 2");
   t.Add("causal", "attention(f32[2,4], f32[2,4], f32[2,3], f32[2,2]{0,-inf,0,0}, scale=1.0)");
   t.Add("masked_row",
         "attention(f32[2,1]{0,0}, f32[2,1], f32[2,1]{2,4}, f32[2,2]{-inf,-inf,0,0},"

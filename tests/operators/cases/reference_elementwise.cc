@@ -64,6 +64,11 @@ constexpr Formula kArithmetic[] = {
     {"pow", [](Point p) { return std::pow(p.x, p.y); }},
     {"max", [](Point p) { return std::max(p.x, p.y); }},
     {"min", [](Point p) { return std::min(p.x, p.y); }},
+    {"gelu_grad",
+     [](Point p) {
+       const double density = std::exp(-p.y * p.y / 2) / std::sqrt(2 * std::acos(-1.0));
+       return p.x * ((1 + std::erf(p.y / std::sqrt(2.0))) / 2 + p.y * density);
+     }},
     {"where", [](Point p) { return p.x != 0 ? p.y : p.z; }},
 };
 

@@ -72,10 +72,15 @@ Array Linear(const Call& c) {
 }
 
 Array Attention(const Call& c) {
-  Array scores = Apply("matmul", {c.inputs[0], c.inputs[1]}, {{"transpose_b", true}});
+  const auto swapped = [&](const Array& x) {
+    if (!c.Get("interleaved_heads", false).AsBool()) return x;
+    return Apply("transpose", {x}, {{"perm", Ints{0, 2, 1, 3}}});
+  };
+  Array scores =
+      Apply("matmul", {swapped(c.inputs[0]), swapped(c.inputs[1])}, {{"transpose_b", true}});
   scores = Apply("mul", {scores, Scalar(c.attributes.at("scale").AsFloat())});
   if (c.has(3)) scores = Apply("add", {scores, c.inputs[3]});
-  return Apply("matmul", {Apply("softmax", {scores}), c.inputs[2]});
+  return swapped(Apply("matmul", {Apply("softmax", {scores}), swapped(c.inputs[2])}));
 }
 
 Array Planes(const Array& x, int64_t channels, Ints plane) {
