@@ -109,7 +109,7 @@ TEST(Backward, RefusesWhatItCannotDoAndLeavesTheProgram) {
     c = constant(value = f32[2] {1, 2})
     y = mul(x, state) @name(scale)
     assign(state, y)
-    z = layer_norm(anything, axis = 0) @name(norm)
+    normed, z, variance = batch_norm_training(anything, c, c) @name(norm)
     output y
   )");
   const Program before = model.program;
@@ -122,8 +122,7 @@ TEST(Backward, RefusesWhatItCannotDoAndLeavesTheProgram) {
   EXPECT_TRUE(refuses("y", {{"c"}}, "\"c\", which is a constant"));
   EXPECT_TRUE(refuses("y", {{"x"}, {"x"}}, "in both"));
   EXPECT_TRUE(refuses("y", {{"x"}}, "\"scale\" needs \"state\", which the program updates"));
-  EXPECT_TRUE(
-      refuses("z", {{"anything"}}, "layer_norm \"norm\": its gradient needs the rank of x"));
+  EXPECT_TRUE(refuses("z", {{"anything"}}, "\"norm\": its gradient needs the rank of x"));
   EXPECT_EQ(model.program, before);
 }
 
