@@ -1,22 +1,20 @@
 """Trains one network in PyTorch, in a process of its own. The options are those of `weir train`."""
 
 import argparse
-import functools
 import inspect
 import json
 import time
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from tools.bench import training_networks
 from tools.bench.peer_worker import peak_memory_bytes
 
-OPTIMIZERS = {
-    "momentum": functools.partial(torch.optim.SGD, momentum=0.9),
-    "adam": torch.optim.Adam,
-    "adamw": torch.optim.AdamW,
+# The class in torch.optim, and what it needs besides its defaults.
+OPTIMIZERS: dict[str, tuple[str, dict[str, float]]] = {
+    "momentum": ("SGD", {"momentum": 0.9}),
+    "adam": ("Adam", {}),
+    "adamw": ("AdamW", {}),
 }
 
 
@@ -40,16 +38,24 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = parse_arguments()
+    # Like every peer, PyTorch is charged for its own library, but not for Python or other packages.
+    interpreter_bytes = peak_memory_bytes()
+    import torch
+
+    library_bytes = peak_memory_bytes() - interpreter_bytes
+    from tools.bench import training_networks
+
     torch.set_num_threads(args.threads)
     name = args.model.parent.name
-    make_optimizer = functools.partial(OPTIMIZERS[args.optimizer], lr=args.lr)
-    # PyTorch is not charged for any import, and a network without storage causes the lazy ones.
+    class_name, settings = OPTIMIZERS[args.optimizer]
+    optimizer_class = getattr(torch.optim, class_name)
+    # A network without storage brings in what is imported lazily.
     with torch.device("meta"):
-        make_optimizer(training_networks.build(name).parameters())
-    imported_bytes = peak_memory_bytes()
+        optimizer_class(training_networks.build(name).parameters())
+    uncharged_bytes = peak_memory_bytes() - library_bytes
 
     network = training_networks.build(name).train()
-    optimizer = make_optimizer(network.parameters())
+    optimizer = optimizer_class(network.parameters(), lr=args.lr, **settings)
     files = dict(text.split("=", 1) for text in args.input)
     order = list(inspect.signature(network.forward).parameters) if len(files) > 1 else list(files)
     inputs = [torch.from_numpy(np.load(files[key])) for key in order]
@@ -67,7 +73,7 @@ def main() -> None:
         optimizer.step()
         elapsed = (time.perf_counter() - start) * 1000
         lines.append({"step": step + 1, "loss": loss.item(), "ms": elapsed})
-    lines.append({"peak_memory_bytes": peak_memory_bytes() - imported_bytes})
+    lines.append({"peak_memory_bytes": peak_memory_bytes() - uncharged_bytes})
     args.log.write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 
