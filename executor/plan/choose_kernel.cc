@@ -75,7 +75,7 @@ void ComputeInF32(const Problem& problem, UniqueNames& names, Decision& decision
     if (const DType dtype = problem.outputs[i].dtype; IsHalf(dtype)) {
       results[i] = emitter.Call(kCastOp, {results[i]}, {{"to", std::string(ToString(dtype))}});
     }
-    if (i > 0) emitter.SetOutput(i, results[i]);
+    if (i > 0) emitter.SetOtherOutput(i, results[i]);
   }
   decision.replacement = emitter.Finish(results[0]);
 }

@@ -30,7 +30,7 @@ std::vector<std::string> Emitter::CallForMany(size_t outputs, std::string type,
   return op.outputs;
 }
 
-void Emitter::SetOutput(size_t output, const std::string& value) {
+void Emitter::SetOtherOutput(size_t output, const std::string& value) {
   Call(kIdentityOp, {value});
   ops_.back().outputs = {origin_.outputs[output]};
 }

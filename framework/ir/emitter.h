@@ -23,7 +23,7 @@ class Emitter {
   std::string Ints(const std::vector<int64_t>& values);
 
   // Makes `value` one of the origin's outputs, other than its first.
-  void SetOutput(size_t output, const std::string& value);
+  void SetOtherOutput(size_t output, const std::string& value);
 
   // Returns the ops, of which the last writes `result` to the origin's first output.
   std::vector<Op> Finish(const std::string& result);

@@ -83,7 +83,7 @@ struct OpDef {
   // Absent for ops that only move data.
   std::function<int64_t(const Problem&)> flops;
   // Writes the op in simpler ones and returns the variable that stands for its first output, or
-  // nothing if this instance is as simple as it gets. Emitter::SetOutput gives any others.
+  // nothing if this instance is as simple as it gets. Emitter::SetOtherOutput gives the rest.
   std::function<std::optional<std::string>(const Problem&, Emitter&)> decompose;
   // Writes the ops that give the gradients of the inputs. Absent if there is no rule.
   std::function<void(GradContext&)> gradient;

@@ -61,8 +61,8 @@ std::string DecomposeAttentionGrad(const Problem& p, Emitter& e) {
   const std::span<const std::string> inputs = p.op().inputs;
   const std::array<Term, 4> gradients =
       WriteGradients(p, e, Term(e, inputs[0], p.dtype()), inputs.subspan(1));
-  e.SetOutput(1, gradients[1]);
-  e.SetOutput(2, gradients[2]);
+  e.SetOtherOutput(1, gradients[1]);
+  e.SetOtherOutput(2, gradients[2]);
   return gradients[0];
 }
 

@@ -103,8 +103,8 @@ std::string DecomposeTraining(const Problem& p, Emitter& e) {
   const Term mean = channels.Mean(x);
   const Term centered = x - channels.Spread(mean);
   const Term variance = channels.Mean(centered * centered);
-  e.SetOutput(1, mean);
-  e.SetOutput(2, variance);
+  e.SetOtherOutput(1, mean);
+  e.SetOtherOutput(2, variance);
   return x.Call(kBatchNormOp, {p.op().inputs[1], p.op().inputs[2], mean, variance},
                 {{"epsilon", p.number("epsilon")}});
 }
@@ -149,8 +149,8 @@ std::string DecomposeGrad(const Problem& p, Emitter& e) {
   Term dy = InputOf(p, e, 0);
   const Term dscale = channels.Sum(dy * standard);
   const Term dbias = channels.Sum(dy);
-  e.SetOutput(1, dscale);
-  e.SetOutput(2, dbias);
+  e.SetOtherOutput(1, dscale);
+  e.SetOtherOutput(2, dbias);
   if (p.flag("batch_statistics")) {
     const auto count = static_cast<double>(p.shape(0)[0] * SizeOfAxes(p.shape(0), 2));
     dy = dy - channels.Spread(dbias / count) - standard * channels.Spread(dscale / count);

@@ -42,8 +42,8 @@ std::string DecomposeRowNormGrad(const Problem& p, Emitter& e, bool centered) {
   if (centered) x = x - mean(x);
   const Term inverse = (mean(x * x) + p.number("epsilon")).Call("sqrt").Call("reciprocal");
   const Term normalized = x * inverse;
-  e.SetOutput(1, over_rows(dy * normalized));
-  if (centered) e.SetOutput(2, over_rows(dy));
+  e.SetOtherOutput(1, over_rows(dy * normalized));
+  if (centered) e.SetOtherOutput(2, over_rows(dy));
 
   const Term scaled = p.has_input(2) ? dy * dy.Named(p.op().inputs[2]) : dy;
   const Term across = scaled - normalized * mean(scaled * normalized);
