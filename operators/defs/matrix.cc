@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "operators/defs/defs.h"
+#include "operators/defs/elementwise.h"
 #include "operators/defs/epilogue.h"
 #include "operators/defs/gradients.h"
 #include "platform/fail.h"
@@ -68,6 +69,12 @@ OpDef LinearOp() {
       .decompose =
           [](const Problem& p, Emitter& e) {
             const std::vector<std::string>& in = p.op().inputs;
+            // A library that refuses only the activation may still fuse the rest.
+            if (const std::optional<FunctionCall> activation = ActivationOf(p)) {
+              const std::string rest =
+                  e.Call("linear", in, {{"transpose_b", p.flag("transpose_b")}});
+              return e.Call(p.text("activation"), {rest}, AttributesOf(*activation));
+            }
             std::string y =
                 e.Call("matmul", {in[0], in[1]}, {{"transpose_b", p.flag("transpose_b")}});
             if (p.has_input(Epilogue::kBiasInput)) y = e.Call("add", {y, in[Epilogue::kBiasInput]});

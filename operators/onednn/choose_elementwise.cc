@@ -8,6 +8,7 @@
 #include "operators/defs/elementwise.h"
 #include "operators/onednn/choose.h"
 #include "operators/onednn/kernels/elementwise.h"
+#include "platform/onednn/version.h"
 
 namespace weir::onednn {
 namespace {
@@ -141,13 +142,16 @@ std::optional<std::string> ObjectionTo(const FunctionCall& call) {
   if (call.function == Function::kSoftplus) {
     return "oneDNN's softplus gives negative results for some inputs, such as -20";
   }
+  if (call.function == Function::kGelu && EffectiveInstructionSet() == InstructionSet::kAvx512) {
+    return "with AVX-512, oneDNN's gelu is inexact in its tail and turns an infinity into NaN";
+  }
   return std::nullopt;
 }
 
 void AddElementwiseKernels(KernelLibrary& library) {
   for (const FunctionInfo& info : kFunctions) {
-    // oneDNN's log is off by 1.4e-6 around 1, and its softplus can be negative.
-    if (info.function == Function::kLog || info.function == Function::kSoftplus) continue;
+    // oneDNN's log is off by 1.4e-6 around 1.
+    if (info.function == Function::kLog || ObjectionTo({info.function})) continue;
     if (Unary::Has(info.function)) library.Add(std::string(info.name), ChooseUnary);
     if (Binary::Has(info.function)) library.Add(std::string(info.name), ChooseBinary);
   }

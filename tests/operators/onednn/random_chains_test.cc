@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "platform/onednn/version.h"
 #include "tests/operators/onednn/network.h"
 
 namespace weir::onednn {
@@ -179,6 +180,7 @@ void Check(Network& net, const Value& output, std::set<std::string>& kernels) {
   for (const StepInfo& step : steps) {
     kernels.insert(step.kernel);
     if (step.type == "reorder" || !step.sources[0].starts_with("onednn_")) continue;
+    if (step.type == "gelu" && EffectiveInstructionSet() == InstructionSet::kAvx512) continue;
     ASSERT_EQ(step.library, "onednn") << step.name << Listing(steps);
   }
 }
