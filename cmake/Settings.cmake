@@ -42,3 +42,16 @@ function(weir_add_part name)
   target_link_libraries(${name} PRIVATE weir_settings ${PART_LIBRARIES})
   target_link_libraries(weir PRIVATE ${name})
 endfunction()
+
+# Compiles a .proto file of the current folder into a part.
+function(weir_add_schema part schema)
+  string(REGEX REPLACE "proto$" "pb" generated ${CMAKE_CURRENT_BINARY_DIR}/${schema})
+  add_custom_command(OUTPUT ${generated}.cc ${generated}.h
+    COMMAND protobuf::protoc -I${PROJECT_SOURCE_DIR} --cpp_out=${PROJECT_BINARY_DIR}
+            ${CMAKE_CURRENT_SOURCE_DIR}/${schema}
+    DEPENDS ${schema}
+    VERBATIM)
+  target_sources(${part} PRIVATE ${generated}.cc ${generated}.h)
+  # Warnings in protoc's code are not Weir's to fix.
+  set_source_files_properties(${generated}.cc PROPERTIES COMPILE_OPTIONS -w)
+endfunction()

@@ -1,6 +1,7 @@
 weir_add_part(weir_operators SOURCES *.cc adapt/*.cc defs/*.cc fusions/*.cc LIBRARIES fmt::fmt)
-weir_add_part(weir_import SOURCES import/*.cc import/onnx/*.cc
-  LIBRARIES fmt::fmt ${WEIR_ONNX_PROTO} protobuf::libprotobuf)
+weir_add_part(weir_import SOURCES import/*.cc import/onnx/*.cc import/paddle/*.cc
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json ${WEIR_ONNX_PROTO} protobuf::libprotobuf)
+weir_add_schema(weir_import import/paddle/program_desc.proto)
 
 # Kernels compute with integers that wrap, and move elements as integers of the same size.
 add_library(weir_kernel_settings INTERFACE)

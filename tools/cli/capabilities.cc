@@ -7,6 +7,7 @@
 #include "operators/builtins.h"
 #include "operators/cpu/kernels/simd.h"
 #include "operators/import/onnx.h"
+#include "operators/import/paddle.h"
 #include "platform/strings.h"
 #include "platform/text_table.h"
 #include "tools/cli/commands.h"
@@ -59,10 +60,13 @@ void OpsCommand(const Options& options) {
     table.AddRow(cells);
   }
   const std::vector<std::string> onnx_types = OnnxOpTypes();
+  const std::vector<std::string> paddle_types = PaddleOpTypes();
   Publish(options,
-          fmt::format("{}\nONNX op types that are imported ({}):\n{}", table.Text(),
-                      onnx_types.size(), Wrapped(onnx_types)),
-          JsonObject().Set("ops", ops).Set("onnx_ops", onnx_types));
+          fmt::format("{}\nONNX op types that are imported ({}):\n{}\nPaddle op types that are "
+                      "imported ({}):\n{}",
+                      table.Text(), onnx_types.size(), Wrapped(onnx_types), paddle_types.size(),
+                      Wrapped(paddle_types)),
+          JsonObject().Set("ops", ops).Set("onnx_ops", onnx_types).Set("paddle_ops", paddle_types));
 }
 
 void DevicesCommand(const Options& options) {

@@ -25,7 +25,8 @@ constexpr int kMostRuns = 10'000'000;
 constexpr int kMostThreads = 1024;
 constexpr int kMostSteps = std::numeric_limits<int>::max();
 
-constexpr char kFooter[] = R"(MODEL is an .onnx, .weir or .weirpb file, or a folder that holds one.
+constexpr char kFooter[] =
+    R"(MODEL is an .onnx, .weir, .weirpb, .pdmodel or Paddle .json file, or a folder that holds one.
 `weir COMMAND --help` shows a command's options and examples.
 
 Environment:
@@ -194,7 +195,7 @@ class CommandLine {
   }
 
   void AddModel(CLI::App* command, const std::string& name = "MODEL") {
-    AddPath(command, name, options_.model, "An .onnx, .weir or .weirpb file, or its folder", "")
+    AddPath(command, name, options_.model, "An ONNX, Paddle or Weir model, or its folder", "")
         ->required();
   }
 
@@ -386,8 +387,8 @@ class CommandLine {
   }
 
   void AddOtherCommands() {
-    AddJson(
-        AddCommand("ops", OpsCommand, "List the op types by library, and ONNX's", {"weir ops"}));
+    AddJson(AddCommand("ops", OpsCommand, "List the op types by library, ONNX's and Paddle's",
+                       {"weir ops"}));
     AddJson(AddCommand("devices", DevicesCommand, "Show places, instruction sets and libraries",
                        {"weir devices"}));
     CLI::App* demo = AddCommand("demo", DemoCommand,

@@ -32,7 +32,7 @@ Model Converter::ConvertMainGraph(const Graph& graph) {
   frames_.push_back({&graph, 0});
   for (const Value& input : graph.inputs) draft_.AddInput(0, Define(input.name), input.type);
   ConvertBody(graph);
-  if (has_refusals()) FailWithRefusals();
+  refusals_.FailIfAny("ONNX");
   std::vector<Variable> outputs;
   for (const Value& output : graph.outputs) outputs.push_back({output.name, output.type});
   draft_.SetOutputs(0, std::move(outputs));
@@ -140,24 +140,6 @@ std::string Converter::Resolve(const std::string& name) const {
     if (found != frames_[depth].variables.end()) return found->second;
   }
   return name;
-}
-
-void Converter::Refuse(const std::string& what, const std::string& example) {
-  Refusal& refusal = refusals_[what];
-  if (refusal.count++ == 0) refusal.example = example;
-}
-
-void Converter::FailWithRefusals() const {
-  std::string list;
-  for (const auto& [what, refusal] : refusals_) {
-    list += refusal.count == 1 ? fmt::format("\n  {} (once: {})", what, refusal.example)
-                               : fmt::format("\n  {} ({} times, such as {})", what, refusal.count,
-                                             refusal.example);
-  }
-  Fail(
-      "it uses what is unsupported:{}\nExport the model without these, or rewrite them with the "
-      "ONNX ops that `weir ops` lists.",
-      list);
 }
 
 }  // namespace weir::onnx_import

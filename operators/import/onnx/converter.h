@@ -1,14 +1,14 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "framework/ir/unique_names.h"
-#include "operators/import/onnx/draft.h"
+#include "operators/import/draft.h"
 #include "operators/import/onnx/graph.h"
+#include "operators/import/refusals.h"
 
 namespace weir::onnx_import {
 
@@ -51,10 +51,6 @@ class Converter {
     // From the graph's names to the program's.
     std::unordered_map<std::string, std::string> variables;
   };
-  struct Refusal {
-    std::string example;
-    int count = 0;
-  };
 
   void ReserveNodeNames(const Graph& graph);
   std::vector<std::string> ConvertBody(const Graph& graph);
@@ -63,8 +59,7 @@ class Converter {
   std::string OpName(const Node& node);
   std::string Define(const std::string& name);
   std::string Resolve(const std::string& name) const;
-  void Refuse(const std::string& what, const std::string& example);
-  [[noreturn]] void FailWithRefusals() const;
+  void Refuse(const std::string& what, const std::string& example) { refusals_.Add(what, example); }
 
   int64_t opset_;
   Origins* origins_;
@@ -74,7 +69,7 @@ class Converter {
   std::unordered_set<std::string> kept_node_names_;
   std::unordered_set<const Graph*> converted_graphs_;
   std::vector<Frame> frames_;
-  std::map<std::string, Refusal> refusals_;
+  Refusals refusals_;
 };
 
 }  // namespace weir::onnx_import

@@ -9,7 +9,7 @@
 #include "framework/ir/infer.h"
 #include "weir/model.h"
 
-namespace weir::onnx_import {
+namespace weir {
 
 // A model under construction, which can tell what is evident about its variables.
 class Draft {
@@ -44,4 +44,4 @@ class Draft {
   std::unordered_map<std::string, Facts> facts_;
 };
 
-}  // namespace weir::onnx_import
+}  // namespace weir

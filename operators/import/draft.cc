@@ -1,4 +1,4 @@
-#include "operators/import/onnx/draft.h"
+#include "operators/import/draft.h"
 
 #include <algorithm>
 #include <utility>
@@ -6,7 +6,7 @@
 #include "operators/builtins.h"
 #include "weir/error.h"
 
-namespace weir::onnx_import {
+namespace weir {
 namespace {
 
 // What holds whichever branch runs.
@@ -137,4 +137,4 @@ Model Draft::Finish() {
   return std::move(model_);
 }
 
-}  // namespace weir::onnx_import
+}  // namespace weir

@@ -1,0 +1,247 @@
+#include "operators/import/paddle/node_context.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "framework/ir/op_def.h"
+#include "framework/tensor_values.h"
+#include "operators/import/paddle/converter.h"
+#include "operators/import/paddle/idle_attributes.h"
+#include "operators/import/paddle/read.h"
+#include "platform/fail.h"
+#include "platform/strings.h"
+
+namespace weir::paddle_import {
+
+NodeContext::NodeContext(Converter& converter, const Node& node, const Op& origin)
+    : Emitter(origin, converter.names()),
+      converter_(converter),
+      node_(node),
+      origin_(origin),
+      attributes_(node.attributes) {}
+
+bool NodeContext::is_legacy() const {
+  return converter_.source().format == PaddleFormat::kProtobuf;
+}
+
+void NodeContext::Respell(const Spellings& spellings) {
+  has_rule_ = true;
+  const auto move_all = [&](auto& from) {
+    std::remove_reference_t<decltype(from)> moved;
+    for (const auto& [spelling, key] : spellings) {
+      if (auto entry = from.extract(spelling)) moved.emplace(key, std::move(entry.mapped()));
+    }
+    moved.merge(from);
+    from = std::move(moved);
+  };
+  move_all(inputs_);
+  move_all(attributes_);
+}
+
+const Names& NodeContext::inputs(std::string_view key) {
+  const auto found = inputs_.find(key);
+  if (found == inputs_.end() || found->second.empty()) Fail("without its input {}", key);
+  used_.emplace(key);
+  return found->second;
+}
+
+std::string NodeContext::input(std::string_view key) {
+  const Names& variables = inputs(key);
+  if (variables.size() > 1) Fail("with a list as its input {}", key);
+  return variables[0];
+}
+
+TensorType NodeContext::type(std::string_view key) { return converter_.TypeOf(inputs(key)[0]); }
+
+Term NodeContext::term(std::string_view key) {
+  const DType dtype = type(key).dtype;
+  if (dtype == DType::kUnknown) Fail("where the dtype of its input {} is not evident", key);
+  return {*this, input(key), dtype};
+}
+
+int64_t NodeContext::rank(std::string_view key) {
+  const std::optional<Dims> dims = type(key).dims;
+  if (!dims) Fail("where the rank of its input {} is not evident", key);
+  return std::ssize(*dims);
+}
+
+std::string NodeContext::As(std::string_view key, DType dtype) {
+  return type(key).dtype == dtype ? input(key) : Cast(input(key), dtype).name();
+}
+
+Tensor NodeContext::FixedValue(std::string_view key) {
+  if (!has_input(key)) {
+    const auto found = attributes_.find(key);
+    if (found == attributes_.end()) return {};
+    const Tensor* numbers = std::get_if<Tensor>(&found->second.value());
+    if (numbers == nullptr) Fail("whose attribute {} holds no numbers", Quoted(key));
+    return *numbers;
+  }
+  const Names& variables = inputs(key);
+  if (variables.size() == 1) return converter_.ConstantOf(variables[0]);
+  Ints joined;
+  for (const std::string& variable : variables) {
+    const Tensor part = converter_.ConstantOf(variable);
+    if (!part.defined() || part.size() != 1 || !IsInteger(part.dtype())) return {};
+    joined.push_back(ValuesAs<int64_t>(part)[0]);
+  }
+  return IntsTensor(joined);
+}
+
+Tensor NodeContext::value(std::string_view key) {
+  if (!has(key)) Fail("without the attribute {}", Quoted(key));
+  used_.emplace(key);
+  Tensor fixed = FixedValue(key);
+  if (!fixed.defined()) Fail("whose {} is computed", Quoted(key));
+  return fixed;
+}
+
+int64_t NodeContext::integer(std::string_view key, std::optional<int64_t> fallback) {
+  if (fallback && !has(key)) return *fallback;
+  const Ints values = integers(key);
+  if (values.size() != 1) Fail("whose {} is not one number", Quoted(key));
+  return values[0];
+}
+
+double NodeContext::number(std::string_view key, std::optional<double> fallback) {
+  if (fallback && !has(key)) return *fallback;
+  const std::vector<double> values = ValuesAs<double>(value(key));
+  if (values.size() != 1) Fail("whose {} is not one number", Quoted(key));
+  return values[0];
+}
+
+Ints NodeContext::integers(std::string_view key, std::optional<Ints> fallback) {
+  if (fallback && !has(key)) return *fallback;
+  const Tensor numbers = value(key);
+  for (const double number : ValuesAs<double>(numbers)) {
+    if (number != std::trunc(number)) Fail("with a fraction as {}", Quoted(key));
+  }
+  return ValuesAs<int64_t>(numbers);
+}
+
+std::string NodeContext::text(std::string_view key, const std::string& fallback) {
+  const auto found = attributes_.find(key);
+  if (found == attributes_.end()) return fallback;
+  used_.emplace(key);
+  const std::string* text = std::get_if<std::string>(&found->second.value());
+  if (text == nullptr) Fail("whose attribute {} is no text", Quoted(key));
+  return *text;
+}
+
+DType NodeContext::dtype(std::string_view key, DType fallback) {
+  const std::string name = is_legacy() ? std::to_string(integer(key, -1)) : text(key, "Undefined");
+  if (name == "-1" || name.starts_with("Undefined")) return fallback;
+  const DType dtype = is_legacy() ? DTypeOfCode(integer(key)) : DTypeOfName(name);
+  if (dtype == DType::kUnknown) Fail("with the dtype {}", Printable(name));
+  return dtype;
+}
+
+std::string NodeContext::List(std::string_view key) {
+  if (!has_input(key) || is_fixed(key)) return Longs(integers(key));
+  Names parts;
+  for (const std::string& variable : inputs(key)) {
+    const TensorType type = converter_.TypeOf(variable);
+    std::string part = type.dtype == DType::kI64 ? variable : Cast(variable, DType::kI64).name();
+    if (!type.dims || type.dims->size() != 1) part = Call("reshape", {part, Longs({-1})});
+    parts.push_back(part);
+  }
+  return parts.size() == 1 ? parts[0] : Join(parts);
+}
+
+int64_t NodeContext::length(std::string_view key) {
+  if (!has_input(key) || is_fixed(key)) return value(key).size();
+  if (inputs(key).size() > 1) return std::ssize(inputs(key));
+  const std::optional<Shape> shape = type(key).shape();
+  if (!shape) Fail("where the length of {} is not evident", Quoted(key));
+  return shape->element_count();
+}
+
+std::string NodeContext::Number(std::string_view key, DType dtype, std::optional<double> fallback) {
+  if (has_input(key) && !is_fixed(key)) return Call("reshape", {As(key, dtype), Longs({})});
+  // Not every i64 is a double.
+  if (has(key) && IsInteger(value(key).dtype())) {
+    return Constant(TensorOf<int64_t>(dtype, {}, {integer(key)}));
+  }
+  return Scalar(dtype, number(key, fallback));
+}
+
+Term NodeContext::Cast(const std::string& variable, DType dtype) {
+  return {*this, Call(kCastOp, {variable}, {{"to", std::string(ToString(dtype))}}), dtype};
+}
+
+Term NodeContext::Longs(const Ints& values) { return {*this, Emitter::Ints(values), DType::kI64}; }
+
+Term NodeContext::Sizes(const std::string& variable, int64_t start, int64_t end) {
+  Attributes range;
+  if (start != 0) range["start"] = start;
+  if (end != int64_t{Shape::kMaxRank}) range["end"] = end;
+  return {*this, Call("shape", {variable}, range), DType::kI64};
+}
+
+std::optional<Dims> NodeContext::declared_dims() const {
+  return node_.results.empty() ? std::nullopt : converter_.source().TypeOf(node_.results[0]).dims;
+}
+
+std::string NodeContext::AsDeclared(const std::string& result, int64_t rank) {
+  const std::optional<Dims> dims = rank == 0 ? declared_dims() : std::nullopt;
+  return dims && dims->size() == 1 ? Call("reshape", {result, Longs({1})}) : result;
+}
+
+OpRole NodeContext::Role() {
+  using enum OpRole;
+  const int64_t code = integer("op_role", 0);
+  for (const OpRole role : {kForward, kBackward, kOptimize, kRpc, kDist, kLrSched, kOptimizeLrSched,
+                            kLoss, kLossBackward, kNotSpecified}) {
+    if (static_cast<int64_t>(role) == code) return role;
+  }
+  Fail("with op_role = {}", code);
+}
+
+Names NodeContext::CallWithBlocks(std::string type, Names inputs, std::vector<int> blocks,
+                                  size_t count) {
+  blocks_ = std::move(blocks);
+  return CallForMany(count, std::move(type), std::move(inputs));
+}
+
+std::vector<Op> NodeContext::TakeFinalOps(const Names& results, const Names& wanted) {
+  std::vector<Op> ops = TakeOps();
+  if (!blocks_.empty()) ops.back().blocks = blocks_;
+  std::unordered_map<std::string, std::string> final_names;
+  for (const Op& op : ops) {
+    for (const std::string& output : op.outputs) final_names[output] = output;
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    // An input, or a result that is another output already, has to keep its name.
+    const auto own = final_names.find(results[i]);
+    const bool can_rename = own != final_names.end() && own->second == results[i];
+    final_names[can_rename ? results[i] : Call(kIdentityOp, {results[i]})] = wanted[i];
+  }
+  for (Op& op : TakeOps()) ops.push_back(std::move(op));
+  // False is Paddle's default, and forbids nothing there.
+  const bool wants_onednn = flag("use_mkldnn", false) || flag("use_onednn", false);
+  for (Op& op : ops) {
+    for (Names* names : {&op.inputs, &op.outputs}) {
+      for (std::string& name : *names) {
+        if (const auto found = final_names.find(name); found != final_names.end())
+          name = found->second;
+      }
+    }
+    if (!op.outputs.empty() && op.outputs[0] == wanted[0]) op.name = origin_.name;
+    if (wants_onednn && op.type != kConstantOp) op.attributes[kUseMkldnnAttribute] = true;
+  }
+  return ops;
+}
+
+Names NodeContext::Leftovers() {
+  Names leftovers;
+  for (const auto& [key, variables] : inputs_) {
+    if (!used_.contains(key)) leftovers.push_back("with the input " + Printable(key));
+  }
+  for (const auto& [key, value] : attributes_) {
+    if (used_.contains(key) || IsIdle(key, value)) continue;
+    leftovers.push_back("with the attribute " + Quoted(key));
+  }
+  return leftovers;
+}
+
+}  // namespace weir::paddle_import

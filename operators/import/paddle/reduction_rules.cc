@@ -1,0 +1,93 @@
+#include <cmath>
+
+#include "operators/import/paddle/rules.h"
+#include "platform/fail.h"
+
+namespace weir::paddle_import {
+namespace {
+
+std::string Reduce(NodeContext& node, const std::string& type, const Term& x, Ints axes) {
+  if (node.flag("reduce_all", false) || node.rank("X") == 0) axes.clear();
+  const bool keeps = node.flag("keepdim", false);
+  const Names listed = axes.empty() ? Names{} : Names{node.Longs(axes)};
+  const Term result = x.Call(type, listed, {{"keepdims", keeps}});
+  const int64_t left = axes.empty() ? 0 : node.rank("X") - std::ssize(axes);
+  return keeps ? result.name() : node.AsDeclared(result, left);
+}
+
+// Sums of bools and of i32 are i64.
+Term Widened(NodeContext& node, bool widens) {
+  const DType own = node.term("X").dtype();
+  const bool is_narrow = widens && (own == DType::kBool || own == DType::kI32);
+  const DType dtype = node.dtype("dtype", is_narrow ? DType::kI64 : own);
+  return {node, node.As("X", dtype), dtype};
+}
+
+WriteOne Reduction(std::string type) {
+  return [type = std::move(type)](NodeContext& node) {
+    node.Ignore("in_dtype");
+    return Reduce(node, type, Widened(node, type == "reduce_sum"), node.integers("axis", Ints{0}));
+  };
+}
+
+std::string Norm(NodeContext& node) {
+  // Only the gradient uses it.
+  node.Ignore("epsilon");
+  const double order = node.number("porder", 2);
+  Ints axes = {node.integer("axis", -1)};
+  if (node.flag("asvector", false)) axes.clear();
+  const Term x = node.term("X");
+  if (order == 2) return node.Call("sqrt", {Reduce(node, "reduce_sum", x * x, axes)});
+  if (order == 1) return Reduce(node, "reduce_sum", x.Call("abs"), axes);
+  if (!std::isinf(order)) Fail("with porder = {}", order);
+  return Reduce(node, order > 0 ? "reduce_max" : "reduce_min", x.Call("abs"), axes);
+}
+
+WriteOne Extreme(std::string type) {
+  return [type = std::move(type)](NodeContext& node) {
+    const bool keeps = node.flag("keepdims", false);
+    const int64_t axis = node.integer("axis", -1);
+    Term index = node.term("X");
+    if (node.flag("flatten", false)) {
+      const Ints ones(keeps ? node.rank("X") : 0, 1);
+      index =
+          index.Call("reshape", {node.Longs({-1})}).Call(type).Call("reshape", {node.Longs(ones)});
+      index = index.Named(node.AsDeclared(index, std::ssize(ones)));
+    } else {
+      index = index.Call(type, {}, {{"axis", axis}, {"keepdims", keeps}});
+      if (!keeps) index = index.Named(node.AsDeclared(index, node.rank("X") - 1));
+    }
+    const DType dtype = node.dtype("dtype", DType::kI64);
+    return dtype == DType::kI64 ? index : node.Cast(index, dtype);
+  };
+}
+
+std::string Cumsum(NodeContext& node) {
+  Term x = Widened(node, false);
+  if (node.flag("flatten", false)) x = x.Call("reshape", {node.Longs({-1})});
+  return x.Call(
+      "cumsum", {node.Number("axis", DType::kI64, -1)},
+      {{"exclusive", node.flag("exclusive", false)}, {"reverse", node.flag("reverse", false)}});
+}
+
+}  // namespace
+
+void AddReductionRules(Rules& rules) {
+  for (const auto& [type, same] : {std::pair("sum", "sum"),
+                                   {"mean", "mean"},
+                                   {"prod", "prod"},
+                                   {"max", "max"},
+                                   {"min", "min"},
+                                   {"any", "max"},
+                                   {"all", "min"}}) {
+    rules.Add(fmt::format("reduce_{} dim=axis keep_dim=keepdim out_dtype=dtype", type),
+              fmt::format("{} X axis dims=axis keep_dim=keepdim", type),
+              Reduction(fmt::format("reduce_{}", same)));
+  }
+  rules.Add("p_norm", "p_norm X", Norm);
+  rules.Add("arg_max", "argmax X axis", Extreme("arg_max"));
+  rules.Add("arg_min", "argmin X axis", Extreme("arg_min"));
+  rules.Add("cumsum", "cumsum X axis", Cumsum);
+}
+
+}  // namespace weir::paddle_import

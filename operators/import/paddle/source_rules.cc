@@ -1,0 +1,140 @@
+// Ops that make a tensor from attributes or sizes.
+
+#include <algorithm>
+#include <charconv>
+
+#include "framework/tensor_values.h"
+#include "operators/import/paddle/rules.h"
+#include "platform/fail.h"
+#include "platform/strings.h"
+
+namespace weir::paddle_import {
+namespace {
+
+template <typename T>
+bool Parse(const std::string& text, T& number) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+Tensor Converted(const Tensor& values, DType dtype, const Shape& shape) {
+  return IsFloat(values.dtype()) ? TensorOf(dtype, shape, ValuesAs<double>(values))
+                                 : TensorOf(dtype, shape, ValuesAs<int64_t>(values));
+}
+
+// The legacy `value` is only an f32, so the exact number comes as text.
+Tensor FillValue(NodeContext& node, DType dtype) {
+  const std::string text = node.text("str_value", "");
+  node.Ignore("value");
+  if (node.has_input("value") || text.empty()) {
+    const Tensor value = node.has("value") ? node.value("value") : Tensor::Scalar(0.0);
+    if (value.size() != 1) Fail("whose value is not one number");
+    return Converted(value, dtype, {});
+  }
+  if (int64_t integer = 0; Parse(text, integer)) return TensorOf<int64_t>(dtype, {}, {integer});
+  double real = 0;
+  if (!Parse(text, real)) Fail("with the value {}", Quoted(text));
+  return TensorOf<double>(dtype, {}, {real});
+}
+
+std::string Fill(NodeContext& node, DType dtype, const std::string& shape) {
+  if (node.has_input("value") && !node.is_fixed("value")) {
+    node.Ignore("str_value");
+    return node.Call("expand", {node.Number("value", dtype), shape});
+  }
+  return node.Call("constant_of_shape", {shape}, {{"value", FillValue(node, dtype)}});
+}
+
+Shape FixedShape(NodeContext& node) {
+  const Ints sizes = node.integers("shape");
+  if (sizes.size() > Shape::kMaxRank ||
+      std::ranges::any_of(sizes, [](int64_t size) { return size < 0; })) {
+    Fail("with a negative size or too many axes");
+  }
+  return Shape(sizes);
+}
+
+// One number becomes a constant, since other ops may take it as a setting.
+std::string Full(NodeContext& node) {
+  const DType dtype = node.dtype("dtype", DType::kF32);
+  if (node.is_fixed("shape") && (!node.has_input("value") || node.is_fixed("value"))) {
+    const Shape shape = FixedShape(node);
+    if (std::ranges::all_of(shape, [](int64_t size) { return size == 1; })) {
+      return node.Constant(FillValue(node, dtype).Reshaped(shape));
+    }
+  }
+  return Fill(node, dtype, node.List("shape"));
+}
+
+std::string AssignValue(NodeContext& node) {
+  node.Ignore("Target");
+  return node.Constant(ListedValues(node, node.dtype("dtype", DType::kF32)));
+}
+
+std::string Range(NodeContext& node) {
+  const DType dtype = node.dtype("dtype", node.term("Start").dtype());
+  return node.Call("range", {node.Number("Start", dtype), node.Number("End", dtype),
+                             node.Number("Step", dtype)});
+}
+
+std::string OneHot(NodeContext& node) {
+  node.Ignore("allow_out_of_range");
+  const Term depth(node, node.Number("depth", DType::kI64), DType::kI64);
+  const Term classes = depth.Number(0).Call("range", {depth, depth.Number(1)});
+  const std::string column = node.Call("unsqueeze", {node.As("X", DType::kI64), node.Longs({-1})});
+  return node.Cast(classes.Call("equal", {column}), node.dtype("dtype", DType::kF32));
+}
+
+Names Meshgrid(NodeContext& node) {
+  const Names& vectors = node.inputs("X");
+  if (vectors.size() > Shape::kMaxRank) Fail("with {} inputs", vectors.size());
+  Names sizes;
+  for (const std::string& vector : vectors) sizes.push_back(node.Sizes(vector));
+  const std::string shape = node.Join(sizes);
+  Names grids;
+  for (size_t axis = 0; axis < vectors.size(); ++axis) {
+    Ints along(vectors.size(), 1);
+    along[axis] = -1;
+    grids.push_back(
+        node.Call("expand", {node.Call("reshape", {vectors[axis], node.Longs(along)}), shape}));
+  }
+  return grids;
+}
+
+}  // namespace
+
+Tensor ListedValues(NodeContext& node, DType dtype) {
+  Tensor values = IntsTensor({});
+  for (const char* key : kValueLists) {
+    if (node.has(key) && node.value(key).size() > 0) values = node.value(key);
+  }
+  const Shape shape = FixedShape(node);
+  if (shape.element_count() != values.size()) Fail("whose values do not fill its shape");
+  return Converted(values, dtype, shape);
+}
+
+void AddSourceRules(Rules& rules) {
+  rules.Add("fill_constant ShapeTensor=shape ShapeTensorList=shape ValueTensor=value", "full",
+            Full);
+  rules.Add("", "full_with_tensor value shape", Full);
+  rules.Add("fill_any_like", "full_like X value", [](NodeContext& node) {
+    const Term like = node.term("X");
+    return Fill(node, node.dtype("dtype", like.dtype()), node.Sizes(like));
+  });
+  rules.Add("", "full_int_array", [](NodeContext& node) {
+    const Tensor values = node.value("value");
+    return node.Constant(Converted(values, node.dtype("dtype", DType::kI64), {values.size()}));
+  });
+  rules.Add("assign_value", "assign_value Target", AssignValue);
+  rules.Add("range", "arange Start End Step", Range);
+  rules.Add("one_hot_v2 depth_tensor=depth", "one_hot X depth", OneHot);
+  rules.AddMany("meshgrid", "meshgrid X", Meshgrid);
+  rules.Add("shape Input=X", "shape X",
+            [](NodeContext& node) { return node.Cast(node.Sizes(node.input("X")), DType::kI32); });
+  rules.Add("", "shape64 X", [](NodeContext& node) { return node.Sizes(node.input("X")); });
+  rules.Add("size Input=X", "numel X", [](NodeContext& node) {
+    return node.AsDeclared(node.Call("size", {node.input("X")}), 0);
+  });
+}
+
+}  // namespace weir::paddle_import
