@@ -39,7 +39,8 @@ set_tests_properties(weir_collective_tests_3_ranks PROPERTIES SKIP_RETURN_CODE 7
 
 weir_add_test(weir_import_tests
   SOURCES operators/import/*.cc operators/adapt/*.cc
-  LIBRARIES weir::weir ${WEIR_ONNX_PROTO} protobuf::libprotobuf GTest::gmock GTest::gtest_main)
+  LIBRARIES weir::weir fmt::fmt ${WEIR_ONNX_PROTO} protobuf::libprotobuf GTest::gmock
+    GTest::gtest_main)
 
 if(WEIR_WITH_ONEDNN)
   weir_add_test(weir_onednn_tests

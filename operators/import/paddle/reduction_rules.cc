@@ -6,12 +6,12 @@
 namespace weir::paddle_import {
 namespace {
 
-std::string Reduce(NodeContext& node, const std::string& type, const Term& x, Ints axes) {
-  if (node.flag("reduce_all", false) || node.rank("X") == 0) axes.clear();
+std::string Reduce(NodeContext& node, const std::string& type, const Term& x, const Ints& axes) {
+  const bool takes_all = node.flag("reduce_all", false) || axes.empty() || node.rank("X") == 0;
   const bool keeps = node.flag("keepdim", false);
-  const Names listed = axes.empty() ? Names{} : Names{node.Longs(axes)};
+  const Names listed = takes_all ? Names{} : Names{node.Longs(axes)};
   const Term result = x.Call(type, listed, {{"keepdims", keeps}});
-  const int64_t left = axes.empty() ? 0 : node.rank("X") - std::ssize(axes);
+  const int64_t left = takes_all ? 0 : node.rank("X") - std::ssize(axes);
   return keeps ? result.name() : node.AsDeclared(result, left);
 }
 

@@ -1,0 +1,390 @@
+// Single Paddle ops, with results worked out by hand.
+
+#include <cmath>
+#include <limits>
+
+#include "tests/operators/import/paddle_maker.h"
+
+namespace weir::paddle_test {
+namespace {
+
+using Result = ::testing::AssertionResult;
+using Absent = std::monostate;
+// A tensor is fed, and numbers come from constant ops.
+using Operand = std::variant<Absent, Tensor, Tensors, Ints, int, double>;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// A slot that is listed again holds a list.
+Result Legacy(const std::string& type, const std::vector<std::pair<std::string, Tensor>>& inputs,
+              const Settings& settings, const Tensor& expected) {
+  LegacyMaker maker;
+  Feeds feeds;
+  Slots slots;
+  for (const auto& [slot, tensor] : inputs) {
+    const std::string name = "x" + std::to_string(feeds.size());
+    maker.Input(name, TypeOf(tensor));
+    feeds[name] = tensor;
+    slots[slot].push_back(name);
+  }
+  maker.Declare("y", TypeOf(expected)).Op(type, slots, {{"Out", {"y"}}}, settings).Output("y");
+  return Gives(maker.Load(), feeds, {expected}) << " for " << type;
+}
+
+Result JsonMany(const std::string& type, const std::vector<Operand>& operands,
+                const Settings& settings, const Tensors& expected) {
+  JsonMaker maker;
+  Feeds feeds;
+  const auto feed = [&](const Tensor& tensor) {
+    const std::string name = "x" + std::to_string(feeds.size());
+    feeds[name] = tensor;
+    return maker.Input(name, TypeOf(tensor));
+  };
+  JsonMaker::Ids ids;
+  for (const Operand& operand : operands) {
+    int& id = ids.emplace_back(0);
+    if (const auto* tensor = std::get_if<Tensor>(&operand)) id = feed(*tensor);
+    if (const auto* list = std::get_if<Ints>(&operand)) id = maker.List(*list);
+    if (const auto* number = std::get_if<int>(&operand)) id = maker.Full(*number, "int32");
+    if (const auto* number = std::get_if<double>(&operand)) id = maker.Full(*number);
+    if (const auto* tensors = std::get_if<Tensors>(&operand)) {
+      JsonMaker::Ids parts;
+      for (const Tensor& tensor : *tensors) parts.push_back(feed(tensor));
+      id = maker.Op("0.combine", parts);
+    }
+  }
+  std::vector<TensorType> types;
+  for (const Tensor& tensor : expected) types.push_back(TypeOf(tensor));
+  const int first = types.size() == 1 ? maker.Op("1." + type, ids, settings, types)
+                                      : maker.ListOp("1." + type, ids, settings, types);
+  for (int i = 0; std::cmp_less(i, types.size()); ++i)
+    maker.Output("y" + std::to_string(i), first + i, i);
+  return Gives(maker.Load(), feeds, expected) << " for " << type;
+}
+
+Result Json(const std::string& type, const std::vector<Operand>& operands, const Settings& settings,
+            const Tensor& expected) {
+  return JsonMany(type, operands, settings, {expected});
+}
+
+TEST(PaddleRulesTest, FunctionsOfOneNumber) {
+  struct Case {
+    std::string legacy;
+    std::string json;
+    double x;
+    double y;
+  };
+  const std::vector<Case> cases = {{"abs", "abs", -2, 2},
+                                   {"ceil", "ceil", 1.2, 2},
+                                   {"floor", "floor", -1.2, -2},
+                                   {"round", "round", 2.5, 2},
+                                   {"sign", "sign", -3, -1},
+                                   {"square", "square", -3, 9},
+                                   {"sqrt", "sqrt", 4, 2},
+                                   {"rsqrt", "rsqrt", 4, 0.5},
+                                   {"reciprocal", "reciprocal", 4, 0.25},
+                                   {"exp", "exp", 1, std::exp(1)},
+                                   {"log", "log", 2, std::log(2)},
+                                   {"sin", "sin", 1, std::sin(1)},
+                                   {"cos", "cos", 1, std::cos(1)},
+                                   {"erf", "erf", 1, std::erf(1)},
+                                   {"tanh", "tanh", 1, std::tanh(1)},
+                                   {"relu", "relu", -1, 0},
+                                   {"relu6", "relu6", 7, 6},
+                                   {"leaky_relu", "leaky_relu", -1, -0.02},
+                                   {"elu", "elu", -1, std::exp(-1) - 1},
+                                   {"sigmoid", "sigmoid", std::log(3), 0.75},
+                                   {"swish", "swish", std::log(3), 0.75 * std::log(3)},
+                                   {"silu", "silu", std::log(3), 0.75 * std::log(3)},
+                                   {"hard_swish", "hardswish", 1.5, 1.125},
+                                   {"hard_sigmoid", "hardsigmoid", 1, 0.7},
+                                   {"softplus", "softplus", 0, std::log(2)},
+                                   {"mish", "mish", std::log(2), 0.8 * std::log(2)},
+                                   {"gelu", "gelu", 1, (1 + std::erf(std::sqrt(0.5))) / 2},
+                                   {"assign", "assign", 3, 3}};
+  for (const Case& c : cases) {
+    EXPECT_TRUE(Legacy(c.legacy, {{"X", F32({1}, {c.x})}}, {}, F32({1}, {c.y})));
+    EXPECT_TRUE(Json(c.json, {F32({1}, {c.x})}, {}, F32({1}, {c.y})));
+  }
+}
+
+TEST(PaddleRulesTest, FunctionsOfTwoNumbers) {
+  const Tensor a = I64({3}, {-7, 2, 3});
+  const Tensor b = I64({3}, {2, 2, 1});
+  const std::vector<std::tuple<std::string, std::string, Tensor>> cases = {
+      {"elementwise_add", "add", I64({3}, {-5, 4, 4})},
+      {"elementwise_sub", "subtract", I64({3}, {-9, 0, 2})},
+      {"elementwise_mul", "multiply", I64({3}, {-14, 4, 3})},
+      {"elementwise_div", "divide", I64({3}, {-3, 1, 3})},
+      {"elementwise_floordiv", "floor_divide", I64({3}, {-4, 1, 3})},
+      {"elementwise_mod", "remainder", I64({3}, {1, 0, 0})},
+      {"elementwise_pow", "elementwise_pow", I64({3}, {49, 4, 3})},
+      {"elementwise_max", "maximum", I64({3}, {2, 2, 3})},
+      {"elementwise_min", "minimum", I64({3}, {-7, 2, 1})},
+      {"equal", "equal", Bools({3}, {0, 1, 0})},
+      {"not_equal", "not_equal", Bools({3}, {1, 0, 1})},
+      {"less_than", "less_than", Bools({3}, {1, 0, 0})},
+      {"less_equal", "less_equal", Bools({3}, {1, 1, 0})},
+      {"greater_than", "greater_than", Bools({3}, {0, 0, 1})},
+      {"greater_equal", "greater_equal", Bools({3}, {0, 1, 1})},
+      {"logical_and", "logical_and", Bools({3}, {1, 1, 1})},
+      {"logical_xor", "logical_xor", Bools({3}, {0, 0, 0})}};
+  for (const auto& [legacy, json, expected] : cases) {
+    EXPECT_TRUE(Legacy(legacy, {{"X", a}, {"Y", b}}, {}, expected));
+    EXPECT_TRUE(Json(json, {a, b}, {}, expected));
+  }
+}
+
+TEST(PaddleRulesTest, AnAxisPlacesWhicheverOperandHasTheLowerRank) {
+  const Tensor cube = Counting({1, 2, 2});
+  const Tensor bias = F32({2}, {10, 20});
+  EXPECT_TRUE(Legacy("elementwise_add", {{"X", cube}, {"Y", bias}}, {{"axis", 1}},
+                     F32({1, 2, 2}, {10, 11, 22, 23})));
+  EXPECT_TRUE(Legacy("elementwise_sub", {{"X", bias}, {"Y", cube}}, {{"axis", 1}},
+                     F32({1, 2, 2}, {10, 9, 18, 17})));
+  EXPECT_TRUE(Legacy("elementwise_add", {{"X", cube}, {"Y", bias}}, {{"axis", -1}},
+                     F32({1, 2, 2}, {10, 21, 12, 23})));
+}
+
+TEST(PaddleRulesTest, ElementwiseSettings) {
+  const Tensor x = F32({2}, {-1, 2});
+  EXPECT_TRUE(Legacy("scale", {{"X", x}}, {{"scale", 2.0}, {"bias", 1.0}}, F32({2}, {-1, 5})));
+  EXPECT_TRUE(Legacy("scale", {{"X", x}, {"ScaleTensor", F32({1}, {3})}}, {{"scale", 2.0}},
+                     F32({2}, {-3, 6})));
+  EXPECT_TRUE(
+      Json("scale", {x, 2.0}, {{"bias", 1.0}, {"bias_after_scale", false}}, F32({2}, {0, 6})));
+  EXPECT_TRUE(Json("clip", {x, -kInfinity, 1.0}, {}, F32({2}, {-1, 1})));
+  EXPECT_TRUE(Legacy("clip", {{"X", x}, {"Min", F32({1}, {0})}}, {{"min", -9.0}, {"max", 1.0}},
+                     F32({2}, {0, 1})));
+  EXPECT_TRUE(Json("hardsigmoid", {x}, {{"slope", 0.1}, {"offset", 0.3}}, F32({2}, {0.2, 0.5})));
+  EXPECT_TRUE(Json("leaky_relu", {x}, {{"negative_slope", 0.5}}, F32({2}, {-0.5, 2})));
+  EXPECT_TRUE(Json("softplus", {x}, {{"beta", 2.0}, {"threshold", 1.0}},
+                   F32({2}, {std::log1p(std::exp(-2)) / 2, 2})));
+  EXPECT_TRUE(Json("pow", {x}, {{"y", 3.0}}, F32({2}, {-1, 8})));
+  EXPECT_TRUE(Json("add_n", {Tensors{x, x, x}}, {}, F32({2}, {-3, 6})));
+  EXPECT_TRUE(Legacy("cast", {{"X", x}}, {{"in_dtype", 5}, {"out_dtype", 2}}, I32({2}, {-1, 2})));
+  EXPECT_TRUE(Json("prelu", {F32({1, 2, 2}, {-1, -2, -1, 2}), F32({2}, {2, 3})},
+                   {{"mode", "channel"}}, F32({1, 2, 2}, {-2, -4, -3, 2})));
+}
+
+TEST(PaddleRulesTest, DropoutScalesUnlessTrainingDid) {
+  const Tensor x = F32({1}, {4});
+  EXPECT_TRUE(
+      Legacy("dropout", {{"X", x}}, {{"is_test", true}, {"dropout_prob", 0.25}}, F32({1}, {3})));
+  EXPECT_TRUE(
+      Json("dropout", {x, Absent(), 0.25}, {{"is_test", true}, {"mode", "upscale_in_train"}}, x));
+}
+
+TEST(PaddleRulesTest, Products) {
+  const Tensor a = Counting({2, 2});
+  EXPECT_TRUE(Legacy("matmul", {{"X", a}, {"Y", a}}, {{"transpose_X", true}, {"alpha", 0.5}},
+                     F32({2, 2}, {2, 3, 3, 5})));
+  EXPECT_TRUE(
+      Legacy("matmul_v2", {{"X", a}, {"Y", a}}, {{"trans_y", true}}, F32({2, 2}, {1, 3, 3, 13})));
+  EXPECT_TRUE(Json("matmul", {a, F32({2}, {1, 2})}, {{"transpose_y", true}}, F32({2}, {2, 8})));
+  EXPECT_TRUE(
+      Legacy("mul", {{"X", Counting({1, 2, 2})}, {"Y", Counting({4, 1})}}, {}, F32({1, 1}, {14})));
+}
+
+TEST(PaddleRulesTest, Normalization) {
+  const Tensor mean = F32({2}, {1, 2});
+  const Tensor variance = F32({2}, {3, 15});
+  const Tensor scale = F32({2}, {2, 8});
+  const Tensor bias = F32({2}, {10, 20});
+  const Tensor x = Counting({1, 2, 2});
+  EXPECT_TRUE(Json("batch_norm_", {x, mean, variance, scale, bias},
+                   {{"is_test", true}, {"epsilon", 1.0}}, F32({1, 2, 2}, {9, 10, 20, 22})));
+  EXPECT_TRUE(
+      Legacy("batch_norm",
+             {{"X", x}, {"Mean", mean}, {"Variance", variance}, {"Scale", scale}, {"Bias", bias}},
+             {{"is_test", true}, {"epsilon", 1.0}, {"data_layout", "NHWC"}},
+             F32({1, 2, 2}, {9, 18, 11, 22})));
+  const Tensor pairs = F32({1, 2, 2}, {0, 2, 0, 2});
+  EXPECT_TRUE(Json("layer_norm", {pairs, Counting({4}), Absent()},
+                   {{"begin_norm_axis", 1}, {"epsilon", 3.0}}, F32({1, 2, 2}, {0, 0.5, -1, 1.5})));
+  EXPECT_TRUE(Json("instance_norm", {x, scale, bias}, {{"epsilon", 0.75}},
+                   F32({1, 2, 2}, {9, 11, 16, 24})));
+  EXPECT_TRUE(Json("group_norm", {x, scale, bias}, {{"groups", 1}, {"epsilon", 2.75}},
+                   F32({1, 2, 2}, {8.5, 9.5, 22, 26})));
+  EXPECT_TRUE(Json("softmax", {pairs}, {{"axis", 1}}, F32({1, 2, 2}, {0.5, 0.5, 0.5, 0.5})));
+}
+
+TEST(PaddleRulesTest, Convolution) {
+  const Tensor x = F32({1, 1, 1, 3}, {1, 2, 3});
+  const Tensor filter = F32({1, 1, 1, 2}, {1, 10});
+  // Top, bottom, left, right.
+  EXPECT_TRUE(Legacy("conv2d", {{"Input", x}, {"Filter", filter}}, {{"paddings", Ints{0, 1, 1, 0}}},
+                     F32({1, 1, 2, 3}, {10, 21, 32, 0, 0, 0})));
+  EXPECT_TRUE(Json("conv2d", {x, filter},
+                   {{"padding_algorithm", "SAME"}, {"dilations", Ints{1, 2}}},
+                   F32({1, 1, 1, 3}, {21, 32, 3})));
+  EXPECT_TRUE(
+      Json("depthwise_conv2d", {x.Reshaped({1, 1, 3, 1}), filter},
+           {{"padding_algorithm", "VALID"}, {"paddings", Ints{1, 1}}, {"data_format", "NHWC"}},
+           F32({1, 1, 2, 1}, {21, 32})));
+  EXPECT_TRUE(
+      Json("conv2d_transpose", {x, filter, Ints{}},
+           {{"strides", Ints{1, 2}}, {"paddings", Ints{0, 1}}, {"output_padding", Ints{0, 1}}},
+           F32({1, 1, 1, 5}, {10, 2, 20, 3, 30})));
+}
+
+TEST(PaddleRulesTest, Pooling) {
+  const Tensor x = F32({1, 1, 1, 5}, {2, 4, 6, 8, 10});
+  const auto pool = [&](const Ints& kernel, Settings settings, const Reals& expected) {
+    settings.emplace("pooling_type", "avg");
+    return Json("pool2d", {x, kernel}, settings, F32({1, 1, 1, std::ssize(expected)}, expected));
+  };
+  const Ints strides = {1, 2};
+  EXPECT_TRUE(pool({1, 2}, {{"strides", strides}, {"paddings", Ints{0, 1}}}, {2, 5, 9}));
+  EXPECT_TRUE(pool({1, 2}, {{"strides", strides}, {"paddings", Ints{0, 1}}, {"exclusive", false}},
+                   {1, 5, 9}));
+  EXPECT_TRUE(pool({1, 2}, {{"strides", strides}, {"ceil_mode", true}}, {3, 7, 10}));
+  EXPECT_TRUE(pool({1, 2},
+                   {{"pooling_type", "max"}, {"padding_algorithm", "SAME"}, {"ceil_mode", true}},
+                   {4, 6, 8, 10, 10}));
+  EXPECT_TRUE(pool({1, 2},
+                   {{"pooling_type", "max"},
+                    {"strides", strides},
+                    {"paddings", Ints{0, 1}},
+                    {"ceil_mode", true}},
+                   {2, 6, 10, -kInfinity}));
+  EXPECT_TRUE(pool({1, 3}, {{"adaptive", true}}, {3, 6, 9}));
+  EXPECT_TRUE(pool({1, 1}, {{"adaptive", true}}, {6}));
+  EXPECT_TRUE(pool({7, 7}, {{"pooling_type", "max"}, {"global_pooling", true}}, {10}));
+}
+
+TEST(PaddleRulesTest, Interpolation) {
+  const Tensor x = F32({1, 1, 1, 2}, {0, 12});
+  const auto row = [](const Reals& values) { return F32({1, 1, 1, std::ssize(values)}, values); };
+  const Settings twice = {{"scale", Reals{1, 2}}, {"align_corners", false}};
+  const auto with = [](Settings settings, const Settings& more) {
+    settings.insert(more.begin(), more.end());
+    return settings;
+  };
+  EXPECT_TRUE(Json("nearest_interp", {x}, with(twice, {{"interp_method", "nearest"}}),
+                   row({0, 0, 12, 12})));
+  EXPECT_TRUE(Json("bilinear_interp", {x}, with(twice, {{"align_mode", 0}}), row({0, 3, 9, 12})));
+  EXPECT_TRUE(Json("bilinear_interp", {x}, with(twice, {{"align_mode", 1}}), row({0, 6, 12, 12})));
+  EXPECT_TRUE(Json("bilinear_interp", {x, I32({2}, {1, 4})}, {{"align_corners", true}},
+                   row({0, 4, 8, 12})));
+  EXPECT_TRUE(Legacy("bilinear_interp_v2",
+                     {{"X", x},
+                      {"OutSize", I32({2}, {9, 9})},
+                      {"SizeTensor", I32({1}, {1})},
+                      {"SizeTensor", I32({1}, {3})}},
+                     {{"out_h", 7}, {"out_w", 7}}, row({0, 6, 12})));
+  // The second version samples by the scale, and the first by the sizes.
+  EXPECT_TRUE(Legacy("bilinear_interp_v2", {{"X", x}},
+                     {{"scale", Reals{1.6, 1.6}}, {"align_corners", false}}, row({0, 7.5, 12})));
+  EXPECT_TRUE(Legacy("bilinear_interp", {{"X", x}}, {{"scale", 1.6}, {"align_corners", false}},
+                     row({0, 8, 12})));
+}
+
+TEST(PaddleRulesTest, Reductions) {
+  const Tensor x = Counting({2, 2});
+  EXPECT_TRUE(Legacy("reduce_mean", {{"X", x}}, {}, F32({2}, {1, 2})));
+  EXPECT_TRUE(Legacy("reduce_sum", {{"X", x}}, {{"reduce_all", true}}, F32({1}, {6})));
+  EXPECT_TRUE(Json("sum", {Bools({3}, {1, 0, 1}), Ints{}}, {{"dtype", "Undefined(ALL_DTYPE)"}},
+                   I64({}, {2})));
+  EXPECT_TRUE(Json("max", {x, Ints{-1}}, {{"keepdim", true}}, F32({2, 1}, {1, 3})));
+  EXPECT_TRUE(Json("mean", {x}, {{"axis", Ints{1}}}, F32({2}, {0.5, 2.5})));
+  EXPECT_TRUE(Json("all", {Bools({2, 2}, {1, 0, 1, 1})}, {{"axis", Ints{1}}}, Bools({2}, {0, 1})));
+  EXPECT_TRUE(Json("argmax", {x, 0}, {{"flatten", true}, {"dtype", "int32"}}, I32({}, {3})));
+  EXPECT_TRUE(Json("argmin", {x, 1}, {{"keepdims", true}}, I64({2, 1}, {0, 0})));
+  EXPECT_TRUE(Json("cumsum", {x, 1}, {{"reverse", true}}, F32({2, 2}, {1, 1, 5, 3})));
+  EXPECT_TRUE(Json("p_norm", {F32({1, 2}, {3, -4})}, {{"porder", 2.0}}, F32({1}, {5})));
+}
+
+TEST(PaddleRulesTest, Sources) {
+  EXPECT_TRUE(
+      Legacy("fill_constant", {},
+             {{"shape", Ints{1}}, {"dtype", 3}, {"value", 16777217.0}, {"str_value", "16777217"}},
+             I64({1}, {16777217})));
+  EXPECT_TRUE(Legacy("fill_constant", {{"ShapeTensor", I32({1}, {2})}},
+                     {{"shape", Ints{-1}}, {"str_value", "-inf"}},
+                     F32({2}, {-kInfinity, -kInfinity})));
+  EXPECT_TRUE(
+      Json("full_with_tensor", {F32({1}, {7}), Ints{2}}, {{"dtype", "int32"}}, I32({2}, {7, 7})));
+  EXPECT_TRUE(Json("full_like", {Counting({2}), 1.0}, {{"dtype", "bool"}}, Bools({2}, {1, 1})));
+  EXPECT_TRUE(Legacy(
+      "assign_value", {},
+      {{"shape", Ints{2, 1}}, {"dtype", 2}, {"int32_values", Ints{4, 5}}, {"fp32_values", Reals{}}},
+      I32({2, 1}, {4, 5})));
+  EXPECT_TRUE(Json("arange", {1, I64({1}, {6}), 2}, {{"dtype", "int64"}}, I64({3}, {1, 3, 5})));
+  EXPECT_TRUE(Json("one_hot", {I64({2}, {2, 0}), 3}, {}, F32({2, 3}, {0, 0, 1, 1, 0, 0})));
+  EXPECT_TRUE(Legacy("shape", {{"Input", Counting({2, 3})}}, {}, I32({2}, {2, 3})));
+  EXPECT_TRUE(JsonMany("meshgrid", {Tensors{F32({1}, {7}), Counting({2})}}, {},
+                       {F32({1, 2}, {7, 7}), Counting({1, 2})}));
+}
+
+TEST(PaddleRulesTest, Shapes) {
+  const Tensor x = Counting({2, 1, 3});
+  EXPECT_TRUE(Legacy("reshape2",
+                     {{"X", x}, {"ShapeTensor", I32({}, {0})}, {"ShapeTensor", I32({1}, {3})}},
+                     {{"shape", Ints{-1, -1}}}, Counting({2, 3})));
+  EXPECT_TRUE(Json("flatten", {x}, {{"start_axis", 0}, {"stop_axis", 1}}, Counting({2, 3})));
+  EXPECT_TRUE(Json("flatten", {x}, {{"start_axis", 0}, {"stop_axis", -1}}, Counting({6})));
+  EXPECT_TRUE(Json("squeeze", {x, Ints{0, 1}}, {}, Counting({2, 3})));
+  EXPECT_TRUE(Json("squeeze", {x, Ints{}}, {}, Counting({2, 3})));
+  EXPECT_TRUE(Json("unsqueeze", {Counting({2}), Ints{-1, 0, 0}}, {}, Counting({1, 1, 2, 1})));
+  EXPECT_TRUE(Legacy("transpose2", {{"X", x}}, {{"axis", Ints{-1, 1, 0}}},
+                     F32({3, 1, 2}, {0, 3, 1, 4, 2, 5})));
+  const Tensor pair = Counting({2});
+  EXPECT_TRUE(Json("concat", {Tensors{pair, pair}, 0}, {}, F32({4}, {0, 1, 0, 1})));
+  EXPECT_TRUE(Json("stack", {Tensors{pair, pair}}, {{"axis", -1}}, F32({2, 2}, {0, 0, 1, 1})));
+  EXPECT_TRUE(JsonMany("split", {Counting({3}), Ints{-1, 1}, 0}, {}, {pair, F32({1}, {2})}));
+  EXPECT_TRUE(
+      JsonMany("split_with_num", {Counting({4}), 0}, {{"num", 2}}, {pair, F32({2}, {2, 3})}));
+  EXPECT_TRUE(JsonMany("unbind", {Counting({2, 2})}, {{"axis", 0}}, {pair, F32({2}, {2, 3})}));
+  EXPECT_TRUE(Json("expand", {pair, Ints{2, -1}}, {}, F32({2, 2}, {0, 1, 0, 1})));
+  EXPECT_TRUE(Json("expand", {pair, I64({2}, {2, -1})}, {}, F32({2, 2}, {0, 1, 0, 1})));
+  EXPECT_TRUE(Json("tile", {pair, Ints{1, 2}}, {}, F32({1, 4}, {0, 1, 0, 1})));
+  EXPECT_TRUE(Json("tile", {Counting({2, 1}), Ints{2}}, {}, F32({2, 2}, {0, 0, 1, 1})));
+  EXPECT_TRUE(Json("pad", {Counting({1, 1}), 7.0}, {{"paddings", Ints{0, 1, 1, 0}}},
+                   F32({2, 2}, {7, 0, 7, 7})));
+  EXPECT_TRUE(Json("pad3d", {Counting({1, 1, 1, 1, 3}), Ints{2, 1, 0, 0, 0, 0}},
+                   {{"mode", "reflect"}}, F32({1, 1, 1, 1, 6}, {2, 1, 0, 1, 2, 1})));
+  EXPECT_TRUE(Json("pixel_shuffle", {Counting({1, 4, 1, 2})}, {{"upscale_factor", 2}},
+                   F32({1, 1, 2, 4}, {0, 2, 1, 3, 4, 6, 5, 7})));
+  EXPECT_TRUE(Json("channel_shuffle", {Counting({1, 6, 1, 1})}, {{"groups", 2}},
+                   F32({1, 6, 1, 1}, {0, 3, 1, 4, 2, 5})));
+}
+
+TEST(PaddleRulesTest, Indexing) {
+  const Tensor x = Counting({4});
+  const Settings index = {{"axes", Ints{0}}, {"decrease_axis", Ints{0}}};
+  EXPECT_TRUE(Json("slice", {x, Ints{2}, Ints{3}}, index, F32({}, {2})));
+  EXPECT_TRUE(Json("slice", {x, I64({1}, {-1}), I64({1}, {0})}, index, F32({}, {3})));
+  EXPECT_TRUE(Legacy(
+      "slice", {{"Input", x}},
+      {{"axes", Ints{0}}, {"decrease_axis", Ints{0}}, {"starts", Ints{-1}}, {"ends", Ints{0}}},
+      F32({1}, {3})));
+  EXPECT_TRUE(Json("strided_slice", {x, Ints{3}, Ints{-5}, Ints{-2}}, {{"axes", Ints{0}}},
+                   F32({2}, {3, 1})));
+  EXPECT_TRUE(
+      Legacy("strided_slice", {{"Input", x}},
+             {{"axes", Ints{0}}, {"starts", Ints{1}}, {"ends", Ints{-1}}, {"strides", Ints{-1}}},
+             F32({2}, {1, 0})));
+  EXPECT_TRUE(Json("set_value_", {x, Ints{1}, Ints{4}, Ints{2}},
+                   {{"axes", Ints{0}}, {"shape", Ints{1}}, {"values", Reals{9}}},
+                   F32({4}, {0, 9, 2, 9})));
+  const Tensor square = Counting({2, 2});
+  EXPECT_TRUE(Json("set_value_with_tensor_", {square, F32({2}, {8, 9}), Ints{1}, Ints{2}, Ints{1}},
+                   {{"axes", Ints{1}}, {"decrease_axes", Ints{1}}}, F32({2, 2}, {0, 8, 2, 9})));
+  EXPECT_TRUE(Json("flip", {square}, {{"axis", Ints{-1}}}, F32({2, 2}, {1, 0, 3, 2})));
+  EXPECT_TRUE(Json("roll", {x, Ints{5}}, {{"axis", Ints{0}}}, F32({4}, {3, 0, 1, 2})));
+  const Tensor ids = I64({2}, {1, 0});
+  EXPECT_TRUE(Json("embedding", {ids, square}, {{"padding_idx", 1}}, F32({2, 2}, {0, 0, 0, 1})));
+  EXPECT_TRUE(Legacy("lookup_table", {{"Ids", ids.Reshaped({2, 1})}, {"W", square}}, {},
+                     F32({2, 2}, {2, 3, 0, 1})));
+  EXPECT_TRUE(Json("gather", {square, ids.Reshaped({2, 1}), 1}, {}, F32({2, 2}, {1, 0, 3, 2})));
+  EXPECT_TRUE(Json("gather_nd", {square, ids}, {}, F32({}, {2})));
+  EXPECT_TRUE(
+      Json("take_along_axis", {square, ids.Reshaped({2, 1})}, {{"axis", 1}}, F32({2, 1}, {1, 2})));
+  EXPECT_TRUE(Json("triu", {square}, {}, F32({2, 2}, {0, 1, 0, 3})));
+  EXPECT_TRUE(Legacy("tril_triu", {{"X", square}}, {{"lower", true}, {"diagonal", -1}},
+                     F32({2, 2}, {0, 0, 2, 0})));
+}
+
+}  // namespace
+}  // namespace weir::paddle_test
