@@ -38,7 +38,7 @@ add_test(NAME weir_collective_tests_3_ranks
 set_tests_properties(weir_collective_tests_3_ranks PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120)
 
 weir_add_test(weir_import_tests
-  SOURCES operators/import/*.cc operators/adapt/*.cc
+  SOURCES operators/import/*.cc operators/adapt/*.cc support/gradient_check.cc
   LIBRARIES weir::weir fmt::fmt ${WEIR_ONNX_PROTO} protobuf::libprotobuf GTest::gmock
     GTest::gtest_main)
 

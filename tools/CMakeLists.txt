@@ -1,7 +1,8 @@
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(weir_cli ${cli_sources})
 set_target_properties(weir_cli PROPERTIES OUTPUT_NAME weir)
-target_link_libraries(weir_cli PRIVATE weir_settings weir::weir fmt::fmt CLI11::CLI11)
+target_link_libraries(weir_cli PRIVATE weir_settings weir::weir fmt::fmt CLI11::CLI11
+  nlohmann_json::nlohmann_json)
 target_compile_definitions(weir_cli PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 # Parsing a command line takes no time to speak of, but optimising CLI11 does.
 set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")

@@ -18,6 +18,7 @@ class Term {
   operator const std::string&() const { return name_; }  // NOLINT(google-explicit-constructor)
   const std::string& name() const { return name_; }
   DType dtype() const { return dtype_; }
+  Emitter& emitter() const { return *emitter_; }
 
   // The op of this type on this term and then `others`.
   Term Call(std::string type, std::vector<std::string> others = {},

@@ -13,6 +13,7 @@ namespace weir {
 enum class Signature : uint8_t {
   kFloat,       // floats to the same
   kNumeric,     // floats or integers to the same
+  kInteger,     // integers to the same
   kLogical,     // bool to bool
   kComparison,  // any to bool
   kFloatTest,   // floats to bool
@@ -36,6 +37,14 @@ enum class Signature : uint8_t {
   X(kLog, "log", 1, kFloat, std::log(a))                                                        \
   X(kSin, "sin", 1, kFloat, std::sin(a))                                                        \
   X(kCos, "cos", 1, kFloat, std::cos(a))                                                        \
+  X(kExpm1, "expm1", 1, kFloat, std::expm1(a))                                                  \
+  X(kLog1p, "log1p", 1, kFloat, std::log1p(a))                                                  \
+  X(kAsin, "asin", 1, kFloat, std::asin(a))                                                     \
+  X(kAcos, "acos", 1, kFloat, std::acos(a))                                                     \
+  X(kAtan, "atan", 1, kFloat, std::atan(a))                                                     \
+  X(kAsinh, "asinh", 1, kFloat, std::asinh(a))                                                  \
+  X(kAcosh, "acosh", 1, kFloat, std::acosh(a))                                                  \
+  X(kAtanh, "atanh", 1, kFloat, std::atanh(a))                                                  \
   X(kErf, "erf", 1, kFloat, std::erf(a))                                                        \
   X(kTanh, "tanh", 1, kFloat, std::tanh(a))                                                     \
   X(kRelu, "relu", 1, kNumeric, IsNegative(a) ? T(0) : a)                                       \
@@ -61,6 +70,11 @@ enum class Signature : uint8_t {
   X(kMax, "max", 2, kNumeric, Max(a, b))                                                        \
   X(kMin, "min", 2, kNumeric, Min(a, b))                                                        \
   X(kGeluGrad, "gelu_grad", 2, kFloat, a * GeluSlope(b))                                        \
+  X(kBitwiseAnd, "bitwise_and", 2, kInteger, a & b)                                             \
+  X(kBitwiseOr, "bitwise_or", 2, kInteger, a | b)                                               \
+  X(kBitwiseXor, "bitwise_xor", 2, kInteger, a ^ b)                                             \
+  X(kShiftLeft, "shift_left", 2, kInteger, ShiftLeft(a, b))                                     \
+  X(kShiftRight, "shift_right", 2, kInteger, ShiftRight(a, b))                                  \
   X(kEqual, "equal", 2, kComparison, a == b)                                                    \
   X(kLess, "less", 2, kComparison, a < b)                                                       \
   X(kLessOrEqual, "less_or_equal", 2, kComparison, a <= b)                                      \

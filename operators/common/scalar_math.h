@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <numbers>
 #include <type_traits>
 
@@ -84,6 +85,22 @@ T FlooredRemainder(T a, T b) {
   const T remainder = TruncatedRemainder(a, b);
   const bool wrong_sign = remainder != 0 && IsNegative(remainder) != IsNegative(b);
   return wrong_sign ? static_cast<T>(remainder + b) : remainder;
+}
+
+template <typename T>
+bool ShiftsAllOut(T count) {
+  return static_cast<uint64_t>(count) >= 8 * sizeof(T);
+}
+
+template <typename T>
+T ShiftLeft(T a, T count) {
+  return ShiftsAllOut(count) ? T{0} : static_cast<T>(static_cast<uint64_t>(a) << count);
+}
+
+template <typename T>
+T ShiftRight(T a, T count) {
+  if (ShiftsAllOut(count)) return static_cast<T>(IsNegative(a) ? -1 : 0);
+  return static_cast<T>(a >> count);
 }
 
 // Exact for integers, which a detour through double would not be.

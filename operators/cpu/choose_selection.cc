@@ -3,8 +3,10 @@
 #include "framework/ir/infer.h"
 #include "framework/tensor_values.h"
 #include "operators/cpu/kernels/assign.h"
+#include "operators/cpu/kernels/copy.h"
 #include "operators/cpu/kernels/fill.h"
 #include "operators/cpu/kernels/gather.h"
+#include "operators/cpu/kernels/ranking.h"
 #include "operators/cpu/kernels/scatter.h"
 #include "operators/cpu/library.h"
 #include "operators/defs/sources.h"
@@ -70,6 +72,27 @@ KernelChoice ChooseScatterNd(const Problem& p) {
   return choice;
 }
 
+KernelChoice ChooseTopK(const Problem& p) {
+  if (IsHalf(p.dtype())) return DeclineDType(p.dtype());
+  const Shape& x = p.shape(0);
+  const size_t axis = NormalizeAxis(p.integer("axis"), x.rank());
+  return Accept<TopK>({p.dtype(), SizeOfAxes(x, 0, axis), x[axis], SizeOfAxes(x, axis + 1),
+                       p.output().shape[axis], p.flag("largest")});
+}
+
+KernelChoice ChooseSuppression(const Problem& p) {
+  if (!IsF32OrF64(p.dtype())) return DeclineDType(p.dtype());
+  const Shape& scores = p.shape(1);
+  return Accept<SuppressBoxes>(
+      {p.dtype(), scores[0], scores[1], scores[2], p.flag("center_point_box"), p.has_input(4)});
+}
+
+KernelChoice ChooseBitCast(const Problem& p) {
+  StridedCopy::Params params{.offset = 0, .element_size = SizeOf(p.dtype()), .threads = p.threads};
+  params.view.Append(p.output().size(), 1);
+  return Accept<StridedCopy>(params);
+}
+
 KernelChoice Repeat(const Tensor& pattern, int64_t repeats) {
   const auto* bytes = static_cast<const uint8_t*>(pattern.data());
   return Accept<Fill>({{bytes, bytes + pattern.bytes()}, repeats});
@@ -88,6 +111,9 @@ void AddSelectionKernels(KernelLibrary& library) {
   library.Add("gather_nd", ChooseGatherNd);
   library.Add("scatter_nd", ChooseScatterNd);
   library.Add("assign", [](const Problem& p) { return Accept<Assign>({p.inputs[0].bytes()}); });
+  library.Add("top_k_indices", ChooseTopK);
+  library.Add("suppress_boxes", ChooseSuppression);
+  library.Add("bit_cast", ChooseBitCast);
   library.Add("range", ChooseRange);
   library.Add("constant_of_shape", [](const Problem& p) {
     return Repeat(p.attribute("value").AsTensor(), p.output().size());

@@ -41,6 +41,11 @@ DType ResultDType(const InferContext& c, const FunctionInfo& info) {
       c.RequireNumbers();
       // An exponent may have a dtype of its own.
       return info.function == Function::kPow ? c.dtype(0) : c.CommonDType();
+    case Signature::kInteger:
+      if (!IsInteger(c.dtype(0))) {
+        Fail("it needs integers, not {}. Cast them first.", ToString(c.dtype(0)));
+      }
+      return c.CommonDType();
     case Signature::kLogical:
       RequireBool(c.CommonDType());
       return DType::kBool;

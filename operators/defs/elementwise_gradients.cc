@@ -110,6 +110,22 @@ Term UnaryGradient(const FunctionCall& f, const Term& x, const Term& y, const Te
       return dy * x.Call("cos");
     case Function::kCos:
       return -(dy * x.Call("sin"));
+    case Function::kExpm1:
+      return dy * x.Call("exp");
+    case Function::kLog1p:
+      return dy / (x + 1);
+    case Function::kAsin:
+      return dy / (1 - x * x).Call("sqrt");
+    case Function::kAcos:
+      return -(dy / (1 - x * x).Call("sqrt"));
+    case Function::kAtan:
+      return dy / (x * x + 1);
+    case Function::kAsinh:
+      return dy / (x * x + 1).Call("sqrt");
+    case Function::kAcosh:
+      return dy / (x * x - 1).Call("sqrt");
+    case Function::kAtanh:
+      return dy / (1 - x * x);
     case Function::kErf:
       return dy * (-(x * x)).Call("exp") * (2 * inv_sqrtpi);
     case Function::kTanh:

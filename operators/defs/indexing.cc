@@ -1,7 +1,8 @@
-// Ops that read or replace the elements which another tensor points at.
+// Ops that find indices, or read or replace the elements which indices point at.
 
 #include "framework/ir/infer.h"
 #include "operators/defs/defs.h"
+#include "operators/defs/dtype_attribute.h"
 #include "operators/defs/gradients.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -91,9 +92,69 @@ void InferScatterNd(InferContext& c) {
   }
 }
 
+void RequireOneElement(const InferContext& c, size_t input) {
+  RequireEqual(Product(c.dims(input)), 1,
+               "the elements of " + c.def().input(input).name + " and one");
+}
+
+void InferTopKIndices(InferContext& c) {
+  c.RequireIndices(1, 1);
+  RequireOneElement(c, 1);
+  Dims dims = c.dims(0);
+  Dim& size = dims[NormalizeAxis(c.integer("axis"), dims.size())];
+  const Dim k = c.elements(1).value_or(Dims(1))[0];
+  if (k.is_number() && (k.value() < 0 || (size.is_number() && k.value() > size.value()))) {
+    Fail("k is {}. Use a number from 0 to the size of the axis, {}.", k.value(), ToString(size));
+  }
+  size = k;
+  c.SetOutput(DType::kI64, dims);
+}
+
+void InferSuppression(InferContext& c) {
+  c.CommonFloatDType();
+  c.RequireRank(0, 3, 3);
+  c.RequireRank(1, 3, 3);
+  RequireEqual(c.dims(0)[2], 4, "the numbers that give a box and four");
+  RequireEqual(c.dims(0)[0], c.dims(1)[0], "the batch sizes");
+  RequireEqual(c.dims(0)[1], c.dims(1)[2], "the numbers of boxes and of scores");
+  for (size_t input = 2; input < c.input_count(); ++input) {
+    if (c.has_input(input)) RequireOneElement(c, input);
+  }
+  c.SetOutput(DType::kI64, c.dims(1));
+}
+
+void InferBitCast(InferContext& c) {
+  const DType to = DTypeAttribute(c, "to");
+  // Only 0 and 1 are valid bools.
+  if (SizeOf(to) != SizeOf(c.dtype(0)) || to == DType::kBool) {
+    Fail("{} cannot be read as {}. Use numbers of the same size.", ToString(c.dtype(0)),
+         ToString(to));
+  }
+  c.SetOutput(to, c.dims(0));
+}
+
 }  // namespace
 
 void AddIndexingOps(OpRegistry& ops) {
+  ops.Add({.name = "top_k_indices",
+           .inputs = {{"x"}, {.name = "k", .decides_shape = true}},
+           .attributes = {{"axis", -1}, {"largest", true}},
+           .traits = {.zero_gradient = true},
+           .infer = InferTopKIndices});
+  ops.Add({.name = "suppress_boxes",
+           .inputs = {{"boxes"},
+                      {"scores"},
+                      {"limit"},
+                      {"iou_threshold"},
+                      {.name = "score_threshold", .optional = true}},
+           .attributes = {{"center_point_box", false}},
+           .traits = {.zero_gradient = true},
+           .infer = InferSuppression});
+  ops.Add({.name = "bit_cast",
+           .inputs = {{"x"}},
+           .attributes = {{"to", "f32", true}},
+           .traits = {.zero_gradient = true},
+           .infer = InferBitCast});
   ops.Add({.name = "scatter_nd",
            .inputs = {{"table"}, {"indices"}, {"updates"}},
            .attributes = {{"reduction", "none"}},

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "operators/builtins.h"
+#include "operators/defs/dtype_attribute.h"
 #include "weir/error.h"
 
 namespace weir {
@@ -21,6 +22,8 @@ DType OutputDType(const OpView& view, const std::vector<const Facts*>& inputs) {
   const std::string& type = view.op().type;
   if (type == "constant_of_shape") return view.attribute("value").AsTensor().dtype();
   if (type == "shape" || type == "size" || type.starts_with("arg_")) return DType::kI64;
+  if (type == "top_k_indices" || type == "suppress_boxes") return DType::kI64;
+  if (type == "bit_cast") return DTypeAttribute(view, "to");
   if (!view.def().traits.elementwise) return inputs[0]->type.dtype;
   // An elementwise op gives the same dtype for scalars.
   std::vector<Facts> scalars;

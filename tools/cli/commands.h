@@ -40,6 +40,11 @@ struct Options {
   std::string converted;
   std::string output;
   std::string log;
+
+  // For `check`. A tolerance that is left out is the case's own.
+  std::vector<std::string> folders;
+  std::optional<double> rtol;
+  std::optional<double> atol;
 };
 
 // Ends the command as failed, once its message has been shown.
@@ -53,6 +58,7 @@ void ProfileCommand(const Options& options);
 void ExplainCommand(const Options& options);
 void TrainCommand(const Options& options);
 void ConvertCommand(const Options& options);
+void CheckCommand(const Options& options);
 void OpsCommand(const Options& options);
 void DevicesCommand(const Options& options);
 void DemoCommand(const Options& options);

@@ -137,6 +137,7 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     AddModelCommands();
     AddTrainCommand();
+    AddCheckCommand();
     AddOtherCommands();
   }
 
@@ -384,6 +385,17 @@ class CommandLine {
               "statistics (default: batch, where the layer is trained)");
     train->add_flag_callback(
         "--no-dropout", [&trainer] { trainer.dropout = false; }, "Leave the model's dropout off");
+  }
+
+  void AddCheckCommand() {
+    CLI::App* check = AddCommand("check", CheckCommand, "Compare models' outputs with stored ones",
+                                 {"weir check resnet50", "weir check cases --json results.json"});
+    AddRepeatable(check, "DIR", "", AppendTo(options_.folders),
+                  "A folder with model.onnx and test_data_set_N, or a folder of such");
+    check->get_option("DIR")->expected(1, -1)->allow_extra_args()->required();
+    AddReal(check, "--rtol", options_.rtol, "Relative tolerance (default: data.json's, or 1e-3)");
+    AddReal(check, "--atol", options_.atol, "Absolute tolerance (default: data.json's, or 1e-7)");
+    AddExecutorOptions(check);
   }
 
   void AddOtherCommands() {

@@ -19,6 +19,8 @@ constexpr bool Takes(Signature signature) {
       return std::is_floating_point_v<T>;
     case Signature::kNumeric:
       return !kIsBool && !kIsHalf<T>;
+    case Signature::kInteger:
+      return !kIsBool && std::is_integral_v<T>;
     case Signature::kLogical:
       return kIsBool;
     case Signature::kComparison:

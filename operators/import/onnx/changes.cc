@@ -28,6 +28,9 @@ class Comparison {
  public:
   Comparison(const Model& trained, const ByteSource& source, const TypeOf& type_of)
       : trained_(trained), type_of_(type_of), parsed_(ParseModel(source)) {
+    if (parsed_.has_inlined_functions) {
+      Fail("it calls functions of its own. Remove those with onnx.inliner, or save as .weir.");
+    }
     original_ = Convert(parsed_, &origins_);
     for (const Persistable& persistable : trained.program.persistables()) {
       stored_.insert(persistable.name);

@@ -108,11 +108,7 @@ void Converter::ApplyRule(const Node& node, const Op& origin) {
   NodeContext context(*this, node, origin);
   try {
     const std::string result = rule->second(context);
-    std::vector<Op> ops = context.TakeFinalOps(result);
-    if (origins_ != nullptr) {
-      for (const Op& op : ops) origins_->nodes[op.name] = &node;
-    }
-    draft_.Append(block(), std::move(ops));
+    Append(block(), node, context.TakeFinalOps(result));
   } catch (const Error& error) {
     Refuse(fmt::format("{} {}", node.type, error.what()), example);
     return;
@@ -120,6 +116,13 @@ void Converter::ApplyRule(const Node& node, const Op& origin) {
   for (const std::string& leftover : context.Leftovers()) {
     Refuse(fmt::format("{} {}", node.type, leftover), example);
   }
+}
+
+void Converter::Append(int block, const Node& node, std::vector<Op> ops) {
+  if (origins_ != nullptr) {
+    for (const Op& op : ops) origins_->nodes[op.name] = &node;
+  }
+  draft_.Append(block, std::move(ops));
 }
 
 std::string Converter::OpName(const Node& node) {

@@ -36,6 +36,9 @@ class Converter {
   std::vector<std::string> ConvertSubGraph(const Graph& graph, int block,
                                            const std::vector<std::string>& arguments);
 
+  // Adds ops that stand for the node.
+  void Append(int block, const Node& node, std::vector<Op> ops);
+
   int64_t opset() const { return opset_; }
   Draft& draft() { return draft_; }
   UniqueNames& names() { return names_; }

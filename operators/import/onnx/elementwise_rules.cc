@@ -148,6 +148,22 @@ std::string IsInf(NodeContext& node) {
                              node.Number(positive ? kInfinity : -kInfinity)});
 }
 
+std::string BitCast(NodeContext& node) {
+  const DType to = DTypeOfCode(node.integer("to"));
+  if (to == DType::kUnknown || to == DType::kBool) Fail("to {}", NameOfCode(node.integer("to")));
+  return node.Call("bit_cast", {node.input(0)}, {{"to", std::string(ToString(to))}});
+}
+
+std::string BitShift(NodeContext& node) {
+  const std::string direction = node.text("direction");
+  if (direction != "LEFT" && direction != "RIGHT") Fail("with direction = {}", Quoted(direction));
+  return node.Call("shift_" + ToLower(direction), node.inputs(2));
+}
+
+std::string BitwiseNot(NodeContext& node) {
+  return node.Call("sub", {node.Call("neg", {node.input(0)}), node.Number(1)});
+}
+
 std::string Mod(NodeContext& node) {
   return node.Call(node.flag("fmod", false) ? "fmod" : "mod", node.inputs(2));
 }
@@ -202,14 +218,21 @@ std::string Dropout(NodeContext& node) {
 
 void AddElementwiseRules(Rules& rules) {
   for (const char* type :
-       {"Abs", "Ceil", "Cos", "Erf", "Exp", "Floor", "Log", "Neg", "Not", "Reciprocal", "Relu",
-        "Round", "Sigmoid", "Sign", "Sin", "Softplus", "Sqrt", "Tanh"}) {
+       {"Abs",  "Acos",  "Acosh",   "Asin",  "Asinh", "Atan",     "Atanh", "Ceil", "Cos",
+        "Erf",  "Exp",   "Expm1",   "Floor", "Log",   "Log1p",    "Neg",   "Not",  "Reciprocal",
+        "Relu", "Round", "Sigmoid", "Sign",  "Sin",   "Softplus", "Sqrt",  "Tanh"}) {
     rules[type] = SameAs(ToLower(type), 1);
   }
   for (const char* type :
        {"Add", "And", "Div", "Equal", "Greater", "Less", "Mul", "Or", "Pow", "Sub", "Xor"}) {
     rules[type] = SameAs(ToLower(type), 2);
   }
+  for (const std::string type : {"And", "Or", "Xor"}) {
+    rules["Bitwise" + type] = SameAs("bitwise_" + ToLower(type), 2);
+  }
+  rules["BitCast"] = BitCast;
+  rules["BitShift"] = BitShift;
+  rules["BitwiseNot"] = BitwiseNot;
   rules["Cast"] = Cast;
   rules["CastLike"] = CastLike;
   rules["Celu"] = Celu;

@@ -23,8 +23,9 @@ struct Unsupported {
   std::string description;
 };
 
-using AttributeValue = std::variant<Unsupported, int64_t, float, std::string, std::vector<int64_t>,
-                                    std::vector<float>, Tensor, std::unique_ptr<Graph>>;
+using AttributeValue =
+    std::variant<Unsupported, int64_t, float, std::string, std::vector<int64_t>, std::vector<float>,
+                 std::vector<std::string>, Tensor, std::unique_ptr<Graph>>;
 
 // Graphs are numbered in the order in which they start in the file.
 struct NodeOrigin {
@@ -78,6 +79,8 @@ struct ParsedModel {
   int64_t opset = 0;
   std::map<std::string, std::string> metadata;
   std::set<std::filesystem::path> data_files;
+  // Then the graphs are not numbered and laid out as in the file.
+  bool has_inlined_functions = false;
 };
 
 std::vector<const Graph*> SubGraphsOf(const Node& node);

@@ -37,26 +37,6 @@ std::string Gemm(NodeContext& node) {
   return inputs.size() == 3 ? node.Call("add", {scaled, inputs[2]}) : scaled;
 }
 
-Attributes WindowAttributes(NodeContext& node, const std::string& type, Names names) {
-  names.insert(names.end(), {"strides", "dilations", "pads"});
-  Attributes attributes = CopyAttributes(node, type, names);
-  const std::string auto_pad = node.text("auto_pad", "NOTSET");
-  if (auto_pad == "NOTSET" || auto_pad.empty()) return attributes;
-  const std::vector<int64_t> pads = node.integers("pads", std::vector<int64_t>{});
-  if (std::ranges::any_of(pads, [](int64_t pad) { return pad != 0; })) {
-    Fail("with both auto_pad and pads");
-  }
-  // The standard's sizes under auto_pad are the same with and without ceil_mode.
-  attributes.erase("ceil_mode");
-  attributes.erase("pads");
-  if (auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER") {
-    attributes["auto_pad"] = ToLower(auto_pad);
-  } else if (auto_pad != "VALID") {
-    Fail("with auto_pad = {}", Quoted(auto_pad));
-  }
-  return attributes;
-}
-
 std::string Conv(NodeContext& node) {
   // It repeats the shape of the weights.
   node.Ignore("kernel_shape");
@@ -111,9 +91,10 @@ std::string Resize(NodeContext& node) {
 }
 
 std::string MaxPool(NodeContext& node) {
-  // It concerns only the indices, which are refused.
+  // It concerns only the indices.
   node.Ignore("storage_order");
   const Attributes attributes = WindowAttributes(node, "max_pool", {"kernel_shape", "ceil_mode"});
+  if (node.output_is_read(1)) node.SetOutput(1, MaxPoolIndices(node, attributes));
   const DType dtype = node.facts(0).type.dtype;
   if (!IsInteger(dtype)) return node.Call("max_pool", {node.input(0)}, attributes);
   // The standard allows only 8-bit integers, all of which f32 holds exactly.
@@ -133,6 +114,26 @@ std::string GlobalMaxPool(NodeContext& node) {
 }
 
 }  // namespace
+
+Attributes WindowAttributes(NodeContext& node, const std::string& type, Names names) {
+  names.insert(names.end(), {"strides", "dilations", "pads"});
+  Attributes attributes = CopyAttributes(node, type, names);
+  const std::string auto_pad = node.text("auto_pad", "NOTSET");
+  if (auto_pad == "NOTSET" || auto_pad.empty()) return attributes;
+  const std::vector<int64_t> pads = node.integers("pads", std::vector<int64_t>{});
+  if (std::ranges::any_of(pads, [](int64_t pad) { return pad != 0; })) {
+    Fail("with both auto_pad and pads");
+  }
+  // The standard's sizes under auto_pad are the same with and without ceil_mode.
+  attributes.erase("ceil_mode");
+  attributes.erase("pads");
+  if (auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER") {
+    attributes["auto_pad"] = ToLower(auto_pad);
+  } else if (auto_pad != "VALID") {
+    Fail("with auto_pad = {}", Quoted(auto_pad));
+  }
+  return attributes;
+}
 
 void AddLayerRules(Rules& rules) {
   rules["AveragePool"] = AveragePool;

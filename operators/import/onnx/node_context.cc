@@ -91,6 +91,8 @@ std::vector<float> NodeContext::numbers(std::string_view name) {
   return Get<std::vector<float>>(name);
 }
 
+Names NodeContext::texts(std::string_view name) { return Get<Names>(name); }
+
 Tensor NodeContext::tensor(std::string_view name) { return Get<Tensor>(name); }
 
 const Graph& NodeContext::graph(std::string_view name) {
@@ -118,6 +120,12 @@ Names NodeContext::CallMany(Op op, size_t count) {
   added.blocks = std::move(op.blocks);
   while (added.outputs.size() < count) added.outputs.push_back(converter_.names().Take(added.name));
   return added.outputs;
+}
+
+void NodeContext::Commit(int block) {
+  CollectOps();
+  principal_.reset();
+  converter_.Append(block, node_, std::exchange(collected_, {}));
 }
 
 void NodeContext::CollectOps() {

@@ -56,6 +56,7 @@ class NodeContext : public Emitter {
   std::vector<int64_t> integers(std::string_view name,
                                 std::optional<std::vector<int64_t>> fallback = {});
   std::vector<float> numbers(std::string_view name);
+  Names texts(std::string_view name);
   Tensor tensor(std::string_view name);
   const Graph& graph(std::string_view name);
   // For an attribute that cannot change the result.
@@ -69,6 +70,9 @@ class NodeContext : public Emitter {
 
   // Appends an op that has several outputs or owns blocks, and returns its outputs.
   Names CallMany(Op op, size_t count);
+
+  // Puts the ops so far into a block, for a rule that writes the body of a loop.
+  void Commit(int block);
 
   // Returns the ops, which now write the node's outputs.
   std::vector<Op> TakeFinalOps(const std::string& first_result);

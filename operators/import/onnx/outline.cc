@@ -18,6 +18,7 @@ enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 
 // What a length-delimited field holds.
 enum class Content : uint8_t {
   kModel,
+  kFunction,
   kGraph,
   kNode,
   kAttribute,
@@ -36,18 +37,21 @@ struct Field {
 // The numbers are those of onnx.proto. Unused fields are often most of an outline: PyTorch writes
 // a stack trace into every node.
 constexpr std::array kFields = {
-    Field{Content::kModel, 7, Content::kGraph},       // graph
-    Field{Content::kModel, 20, Content::kUnused},     // training_info
-    Field{Content::kModel, 25, Content::kUnused},     // functions
-    Field{Content::kGraph, 1, Content::kNode},        // node
-    Field{Content::kGraph, 5, Content::kTensor},      // initializer
-    Field{Content::kGraph, 13, Content::kUnused},     // value_info
-    Field{Content::kNode, 5, Content::kAttribute},    // attribute
-    Field{Content::kNode, 6, Content::kUnused},       // doc_string
-    Field{Content::kNode, 9, Content::kUnused},       // metadata_props
-    Field{Content::kAttribute, 5, Content::kTensor},  // t
-    Field{Content::kAttribute, 6, Content::kGraph},   // g
-    Field{Content::kTensor, 9, Content::kPayload},    // raw_data
+    Field{Content::kModel, 7, Content::kGraph},          // graph
+    Field{Content::kModel, 20, Content::kUnused},        // training_info
+    Field{Content::kModel, 25, Content::kFunction},      // functions
+    Field{Content::kFunction, 7, Content::kNode},        // node
+    Field{Content::kFunction, 11, Content::kAttribute},  // attribute_proto
+    Field{Content::kFunction, 12, Content::kUnused},     // value_info
+    Field{Content::kGraph, 1, Content::kNode},           // node
+    Field{Content::kGraph, 5, Content::kTensor},         // initializer
+    Field{Content::kGraph, 13, Content::kUnused},        // value_info
+    Field{Content::kNode, 5, Content::kAttribute},       // attribute
+    Field{Content::kNode, 6, Content::kUnused},          // doc_string
+    Field{Content::kNode, 9, Content::kUnused},          // metadata_props
+    Field{Content::kAttribute, 5, Content::kTensor},     // t
+    Field{Content::kAttribute, 6, Content::kGraph},      // g
+    Field{Content::kTensor, 9, Content::kPayload},       // raw_data
 };
 
 Content ContentOf(Content message, uint64_t number) {

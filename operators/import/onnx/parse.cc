@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "framework/storage.h"
+#include "operators/import/onnx/functions.h"
 #include "operators/import/onnx/outline.h"
 #include "operators/import/onnx/payloads.h"
 #include "platform/fail.h"
@@ -174,6 +175,8 @@ class Reader {
         return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
       case onnx::AttributeProto::FLOATS:
         return std::vector<float>(proto.floats().begin(), proto.floats().end());
+      case onnx::AttributeProto::STRINGS:
+        return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
       case onnx::AttributeProto::GRAPH:
         return std::make_unique<Graph>(ReadGraph(proto.g(), false));
       case onnx::AttributeProto::TENSOR: {
@@ -210,7 +213,8 @@ ParsedModel ParseModel(const ByteSource& source) {
   onnx::ModelProto proto;
   Parse(OutlineOfModel(source), proto);
   if (!proto.has_graph()) FailAsDamaged("it has no graph");
-  ParsedModel model = {.opset = StandardOpset(proto)};
+  ParsedModel model = {.has_inlined_functions = InlineFunctions(proto)};
+  model.opset = StandardOpset(proto);
   Reader reader(source);
   model.graph = reader.ReadGraph(proto.graph(), true);
   model.data_files = reader.payloads().DataFiles();

@@ -9,8 +9,10 @@ namespace weir::onnx_import {
 const Rules& AllRules() {
   static const Rules all = [] {
     Rules rules;
-    for (const auto add : {AddControlRules, AddEinsumRule, AddElementwiseRules, AddLayerRules,
-                           AddNormalizationRules, AddReductionRules, AddTensorRules}) {
+    for (const auto add :
+         {AddControlRules, AddEinsumRule, AddElementwiseRules, AddImageRules, AddLayerRules,
+          AddNormalizationRules, AddQuantizedRules, AddRecurrentRules, AddReductionRules,
+          AddScanRules, AddSelectionRules, AddSignalRules, AddTensorRules, AddTransformerRules}) {
       add(rules);
     }
     return rules;

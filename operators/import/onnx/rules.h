@@ -19,16 +19,27 @@ const Rules& AllRules();
 void AddControlRules(Rules& rules);
 void AddEinsumRule(Rules& rules);
 void AddElementwiseRules(Rules& rules);
+void AddImageRules(Rules& rules);
 void AddLayerRules(Rules& rules);
 void AddNormalizationRules(Rules& rules);
+void AddQuantizedRules(Rules& rules);
+void AddRecurrentRules(Rules& rules);
 void AddReductionRules(Rules& rules);
+void AddScanRules(Rules& rules);
+void AddSelectionRules(Rules& rules);
+void AddSignalRules(Rules& rules);
 void AddTensorRules(Rules& rules);
+void AddTransformerRules(Rules& rules);
 
 // The rule of an op that is the same in Weir. It passes on the named attributes, as the kind that
 // Weir's op declares; their defaults must be ONNX's.
 Rule SameAs(std::string type, size_t required_inputs, size_t optional_inputs = 0,
             Names attributes = {});
 Attributes CopyAttributes(NodeContext& node, const std::string& type, const Names& names);
+
+// The same, along with the attributes of a convolution's or a pooling's window.
+Attributes WindowAttributes(NodeContext& node, const std::string& type, Names names);
+std::string MaxPoolIndices(NodeContext& node, const Attributes& window);
 
 // The rule that applies a formula to the first input as f32 or f64, and casts the result back.
 Rule InFloats(std::string (*formula)(NodeContext&, const std::string& x, DType dtype));

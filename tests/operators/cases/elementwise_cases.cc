@@ -34,6 +34,9 @@ void AddApproximations(Table& t) {
   t.Add("near_zero", "<tanh|erf>(f32[5001]{<-0.6:0.6|-1e-3:1e-3|-1e-20:1e-20>})");
   t.Add("sweep", "silu(f32[20001]{-80:80})");
   t.Add("sweep", "log(f32[5001]{<1e-6:1|2:1e30>})");
+  t.Add("floats", "<expm1|log1p|asin|acos|atan|asinh|atanh>(<f32|f64|f16>[37]{-0.9~0.9})");
+  t.Add("near_zero", "<expm1|log1p>(f32[37]{-1e-9~1e-9})");
+  t.Add("floats", "acosh(<f32|f64|f16>[37]{1~99})");
   t.Add("largest", "exp(f32[4]{88.1:88.72})");
 
   // The tails of these are small differences of numbers near 1.

@@ -10,6 +10,8 @@ void AddElementwise(Table& t) {
   t.Add("any",
         "<abs|neg|exp|sin|cos|erf|tanh|relu|leaky_relu|elu|sigmoid|hard_sigmoid|hard_swish|silu|"
         "softplus|gelu|gelu_tanh|identity>(f64[2,12]{-4~4})");
+  t.Add("inside", "<expm1|log1p|asin|acos|atan|asinh|atanh>(f64[7]{-0.8~0.8})");
+  t.Add("above_one", "acosh(f64[7]{1.5~3})");
   t.Add("positive", "<reciprocal|sqrt|log>(f64[7]{0.5~3})");
   t.Add("slope", "<leaky_relu|elu>(f64[9], alpha=<0.3|-0.5>)");
   t.Add("bounds", "clip(f64[12], <min=-0.4,max=0.5|min=0.0>)");

@@ -76,9 +76,9 @@ void Table::Expand(OpCase pattern, char choice_number) {
 const std::vector<OpCase>& AllCases() {
   static const Table all = [] {
     Table table;
-    for (const auto add :
-         {AddElementwiseCases, AddMatrixCases, AddWindowCases, AddStatisticsCases, AddMovementCases,
-          AddResamplingCases, AddShapeCases, AddLossCases, AddTrainingCases, AddModelCases}) {
+    for (const auto add : {AddElementwiseCases, AddMatrixCases, AddWindowCases, AddStatisticsCases,
+                           AddMovementCases, AddResamplingCases, AddSelectionCases, AddShapeCases,
+                           AddLossCases, AddTrainingCases, AddModelCases}) {
       table.Allow(kExact);
       add(table);
     }

@@ -55,6 +55,7 @@ void AddMatrixCases(Table& t);
 void AddModelCases(Table& t);
 void AddMovementCases(Table& t);
 void AddResamplingCases(Table& t);
+void AddSelectionCases(Table& t);
 void AddShapeCases(Table& t);
 void AddStatisticsCases(Table& t);
 void AddTrainingCases(Table& t);

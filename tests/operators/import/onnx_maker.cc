@@ -48,6 +48,9 @@ void Fill(const Setting& setting, onnx::AttributeProto& proto) {
   } else if (const auto* numbers = std::get_if<std::vector<float>>(&setting)) {
     proto.set_type(Proto::FLOATS);
     for (const float value : *numbers) proto.add_floats(value);
+  } else if (const auto* words = std::get_if<Words>(&setting)) {
+    proto.set_type(Proto::STRINGS);
+    for (const std::string& word : words->values) proto.add_strings(word);
   } else if (const auto* tensor = std::get_if<Tensor>(&setting)) {
     proto.set_type(Proto::TENSOR);
     *proto.mutable_t() = ProtoOf(*tensor);

@@ -15,8 +15,11 @@ namespace weir::onnx_test {
 
 using Names = std::vector<std::string>;
 using Ints = std::vector<int64_t>;
-using Setting =
-    std::variant<int, float, std::string, Ints, std::vector<float>, Tensor, onnx::GraphProto>;
+struct Words {
+  Names values;
+};
+using Setting = std::variant<int, float, std::string, Ints, std::vector<float>, Words, Tensor,
+                             onnx::GraphProto>;
 using Settings = std::map<std::string, Setting>;
 
 Tensor Floats(const Shape& shape, const std::vector<float>& values);

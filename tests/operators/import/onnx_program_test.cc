@@ -201,18 +201,18 @@ TEST(OnnxRefusals, AllAreListedAtOnce) {
   g.Node("Relu", {"x"}, {"a"}).Named("first").InDomain("com.example");
   g.Node("Relu", {"a"}, {"b"}).InDomain("com.example");
   g.Node("Softsign", {"b"}, {"innocent"});
-  g.Node("Scan", {"b"}, {"c"}, {{"body", body.graph()}});
+  g.Node("Walk", {"b"}, {"c"}, {{"body", body.graph()}});
   g.Node("Cast", {"x"}, {"e"}, {{"to", 17}});
   g.Node("Relu", {"x"}, {"f"}, {{"slope", 2.0F}});
   g.Node("Pad", {"x", "x"}, {"h"}, {{"mode", "spiral"}});
-  g.Node("MaxPool", {"x"}, {"p", "indices"}, {{"kernel_shape", Ints{2}}}).Output("indices");
+  g.Node("Abs", {"x"}, {"p", "second"}).Output("second");
   EXPECT_TRUE(FailsWith(
       [&] { g.Import(); },
       {"the op Relu of the domain com.example (2 times, such as node \"first\")",
-       "the op Scan of the domain ai.onnx", "Det of the domain ai.onnx (once: node \"deep\")",
+       "the op Walk of the domain ai.onnx", "Det of the domain ai.onnx (once: node \"deep\")",
        "an initializer that is a tensor of STRING", "Cast to FLOAT8E4M3FN",
        "Relu with the attribute \"slope\"", "Pad with mode = \"spiral\"",
-       "MaxPool whose output 1 is used", "Export the model without these"}));
+       "Abs whose output 1 is used", "Export the model without these"}));
   EXPECT_FALSE(FailsWith([&] { g.Import(); }, {"Softsign"}));
 }
 

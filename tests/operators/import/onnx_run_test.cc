@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "framework/tensor_values.h"
-#include "tests/operators/import/onnx_maker.h"
+#include "tests/operators/import/onnx_runner.h"
 #include "weir/error.h"
 #include "weir/executor.h"
 
@@ -15,44 +15,6 @@ namespace weir::onnx_test {
 namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
-std::vector<Tensor> RunModel(const Model& model, const Feeds& feeds) {
-  return Executor().Run(model.program, model.scope, feeds);
-}
-
-// Runs one node. An absent tensor leaves that input out.
-std::vector<Tensor> RunNode(int opset, const std::string& type, const std::vector<Tensor>& inputs,
-                            const Settings& settings, int output_count) {
-  GraphMaker g;
-  Feeds feeds;
-  Names names;
-  for (const Tensor& input : inputs) {
-    names.push_back(input.defined() ? "x" + std::to_string(names.size()) : "");
-    if (!input.defined()) continue;
-    g.Input(names.back(), TensorType(input.dtype()));
-    feeds[names.back()] = input;
-  }
-  Names outputs;
-  for (int i = 0; i < output_count; ++i) g.Output(outputs.emplace_back("y" + std::to_string(i)));
-  return RunModel(g.Node(type, names, outputs, settings).Import(opset), feeds);
-}
-
-Tensor Apply(int opset, const std::string& type, const std::vector<Tensor>& inputs,
-             const Settings& settings = {}) {
-  return RunNode(opset, type, inputs, settings, 1)[0];
-}
-
-::testing::AssertionResult Holds(const Tensor& tensor, const std::string& type,
-                                 const std::vector<double>& expected) {
-  const std::vector<double> actual = ValuesAs<double>(tensor);
-  const auto is_close = [](double a, double b) {
-    return a == b || std::abs(a - b) <= 2e-6 * std::max(1.0, std::min(std::abs(a), std::abs(b)));
-  };
-  if (ToString(tensor) == type && std::ranges::equal(actual, expected, is_close)) {
-    return ::testing::AssertionSuccess();
-  }
-  return ::testing::AssertionFailure() << ToString(tensor) << ::testing::PrintToString(actual);
-}
 
 Tensor Matrix() { return Floats({2, 3}, {1, 2, 3, 4, 5, 6}); }
 
