@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "weir/error.h"
 #include "weir/place.h"
 #include "weir/profile.h"
 #include "weir/program.h"
@@ -39,6 +40,16 @@ struct ExecutorOptions {
   int profile_warmup = 1;
   // Caps what each prepared program keeps for the feed shapes that it has met.
   size_t shape_cache_bytes = size_t{256} << 20;
+  // If not 0, a run that would hold more bytes than this fails before it allocates them.
+  size_t memory_budget_bytes = 0;
+  // Asked on the running thread between steps. If it returns true, the run throws Cancelled.
+  std::function<bool()> should_cancel;
+};
+
+// What a run throws when ExecutorOptions::should_cancel ends it.
+class Cancelled : public Error {
+ public:
+  using Error::Error;
 };
 
 using Feeds = std::map<std::string, Tensor, std::less<>>;
