@@ -1,17 +1,14 @@
 #pragma once
 
-// Short forms for the rules that write an op as a formula. Unless one says so, none needs a rank.
+// A node's inputs as the terms of a formula.
 
 #include <cstdint>
-#include <string>
-#include <vector>
+#include <string_view>
 
-#include "framework/ir/term.h"
+#include "operators/import/formula.h"
 #include "operators/import/onnx/node_context.h"
 
 namespace weir::onnx_import {
-
-using Integers = std::vector<int64_t>;
 
 Term Input(NodeContext& node, size_t index);
 Term InputAs(NodeContext& node, size_t index, DType dtype);
@@ -21,50 +18,5 @@ Term WideInput(NodeContext& node, size_t index);
 int64_t RankOf(NodeContext& node, size_t index);
 // The dtype that an attribute gives as a TensorProto.DataType, unless that is 0 or missing.
 DType DTypeIn(NodeContext& node, std::string_view attribute, DType fallback);
-
-Term Cast(const Term& x, DType dtype);
-Term Select(const std::string& condition, const Term& a, const Term& b);
-inline std::string Less(const Term& a, const Term& b) { return a.Call("less", {b}); }
-inline std::string Equal(const Term& a, const Term& b) { return a.Call("equal", {b}); }
-inline Term Min(const Term& a, const Term& b) { return a.Call("min", {b}); }
-inline Term Max(const Term& a, const Term& b) { return a.Call("max", {b}); }
-Term SumOver(const Term& x, const Integers& axes);
-
-// Sizes and lists of them are i64 vectors.
-
-Term List(Emitter& emitter, const Integers& values);
-Term ShapeOf(const Term& x, int64_t start = 0, int64_t end = INT64_MAX);
-Term Extent(const Term& x, int64_t axis);
-Term Count(const Term& x);
-// 0, 1, 2 and so on, below a size.
-Term Iota(const Term& size);
-Term Filled(const Term& shape, DType dtype, double value);
-
-Term Join(const std::vector<Term>& parts, int64_t axis = 0);
-std::vector<Term> Split(const Term& x, size_t parts, int64_t axis);
-// To the sizes in these lists.
-Term Reshape(const Term& x, const std::vector<Term>& sizes);
-Term Flat(const Term& x);
-Term AsScalar(const Term& x);
-Term Unsqueeze(const Term& x, const Integers& axes);
-Term Transpose(const Term& x, const Integers& perm);
-Term Slice(const Term& x, int64_t axis, const Term& start, const Term& end);
-// Drops the axis.
-Term At(const Term& x, int64_t axis, int64_t index);
-// A vector, shaped so that it broadcasts along one axis of `like`.
-Term Along(const Term& vector, const Term& like, int64_t axis);
-
-Term Gather(const Term& x, const Term& indices, int64_t axis = 0);
-// Updates the rows of `table` that `indices` name.
-Term Scatter(const Term& table, const Term& indices, const Term& updates,
-             const std::string& reduction = "none");
-// The row-major position of each element.
-Term Positions(const Term& x);
-// The positions of the true elements, in a vector whose size depends on the data.
-Term TruePositions(Emitter& emitter, const std::string& mask);
-// The indices that sort a vector. Equal elements keep their order.
-Term SortingOrder(const Term& vector, bool descending = false);
-// The inverse of a permutation.
-Term Inverted(const Term& order);
 
 }  // namespace weir::onnx_import
