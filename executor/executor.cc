@@ -30,10 +30,16 @@ PlanOptions PlanOptionsFor(Place place, const ExecutorOptions& options) {
     Fail("opt_level is {}. Use 0 or 1.", options.opt_level);
   }
   const bool profile = GetFlag("FLAGS_enable_profile") == "true" || options.enable_profile;
+  const size_t budget = options.memory_budget_bytes;
   return {.threads = options.threads > 0 ? options.threads : MaxThreads(),
           .optimize = options.opt_level > 0,
-          .cache_bytes = options.shape_cache_bytes,
-          .profiler = profile ? std::make_shared<Profiler>(options.profile_warmup) : nullptr};
+          // What is kept for other shapes must not crowd out the run at hand.
+          .cache_bytes = std::min(options.shape_cache_bytes, budget == 0 ? SIZE_MAX : budget / 4),
+          .profiler = profile ? std::make_shared<Profiler>(options.profile_warmup) : nullptr,
+          .budget = MemoryBudget::Of(budget),
+          .should_cancel = options.should_cancel ? std::make_shared<const std::function<bool()>>(
+                                                       options.should_cancel)
+                                                 : nullptr};
 }
 
 bool HasEffects(const Program& program) {
@@ -71,6 +77,7 @@ class Executor::Impl {
     PlanOptions options = options_;
     options.profile_group = program.revision();
     const ThreadLimit limit(options.threads);
+    const BudgetScope budget(options.budget);
     std::optional<Program> marked;
     if (options.profiler &&
         std::ranges::any_of(program.global_block().ops, IsBackward, &Op::role)) {

@@ -1,12 +1,12 @@
 #include "weir/model.h"
 
 #include <algorithm>
-#include <array>
 #include <string_view>
 #include <system_error>
 #include <vector>
 
 #include "executor/training/editable.h"
+#include "framework/formats/foreign_files.h"
 #include "framework/formats/model_files.h"
 #include "framework/ir/verifier.h"
 #include "operators/builtins.h"
@@ -21,30 +21,6 @@ namespace weir {
 namespace {
 
 constexpr size_t kBytesToRecognize = 4096;
-
-struct ForeignFormat {
-  std::string_view magic;
-  std::string_view advice;
-};
-
-// Files that people take for models.
-constexpr std::array<ForeignFormat, 7> kForeignFormats = {{
-    {"version https://git-lfs", "is a Git LFS pointer, not the model itself. Run `git lfs pull`"},
-    {"PK\x03\x04",
-     "is a zip archive, as PyTorch's checkpoints are. Export it with torch.onnx.export"},
-    {"\x80\x02",
-     "is a Python pickle, as PyTorch's checkpoints are. Export it with torch.onnx.export"},
-    {"\x80\x04", "is a Python pickle. Export the model to ONNX"},
-    {"\x93NUMPY", "is a NumPy array, not a model. Give it as an input"},
-    {"\x1f\x8b", "is compressed with gzip. Unpack it"},
-    {"<!", "is a web page, perhaps from a failed download. Download the model again"},
-}};
-
-void RefuseForeignFormat(std::string_view start, const std::string& subject) {
-  for (const auto& [magic, advice] : kForeignFormats) {
-    if (start.starts_with(magic)) Fail("{} {}.", subject, advice);
-  }
-}
 
 std::string ExtensionOf(const std::filesystem::path& path) {
   return ToLower(path.extension().string());
@@ -67,6 +43,12 @@ bool StandsForPaddleFolder(const std::filesystem::path& path) {
          DetectPaddleFormat(StartOf(InputFile(path)));
 }
 
+bool IsCheckpointName(const std::string& name) {
+  const std::string extension = ExtensionOf(name);
+  return extension == ".pt" || extension == ".pth" || extension == ".safetensors" ||
+         name.starts_with("pytorch_model");
+}
+
 std::filesystem::path ModelInFolder(const std::filesystem::path& folder) {
   std::vector<std::string> names;
   std::vector<std::string> others;
@@ -86,6 +68,11 @@ std::filesystem::path ModelInFolder(const std::filesystem::path& folder) {
     });
   }
   if (names.empty()) {
+    std::ranges::sort(others);
+    if (const auto found = std::ranges::find_if(others, IsCheckpointName); found != others.end()) {
+      Fail("the folder {} has the checkpoint {}, but no program. Export the model to ONNX.", quoted,
+           Quoted(*found));
+    }
     Fail(
         "the folder {} has no .onnx, .weir or .weirpb file, and no Paddle program. Give a model's "
         "path.",
@@ -135,7 +122,7 @@ Model Load(const std::filesystem::path& path) {
     Fail("{} is a Paddle checkpoint, which has no program. Export the model with paddle.jit.save.",
          subject);
   }
-  RefuseForeignFormat(start, subject);
+  RefuseForeignModel(ByteSource(file.path()));
 
   if (const auto paddle = DetectPaddleFormat(start)) return ImportPaddle(file.path(), *paddle);
   std::optional<WeirFormat> format = DetectWeirFormat(start);
@@ -153,7 +140,7 @@ Model Load(const std::filesystem::path& path) {
 
 Model LoadFromBytes(std::span<const std::byte> model, std::span<const std::byte> weights) {
   const std::string_view start = AsText(model).substr(0, kBytesToRecognize);
-  RefuseForeignFormat(start, "the model");
+  RefuseForeignModel({start, "the model"});
   if (const auto paddle = DetectPaddleFormat(start)) {
     return ImportPaddle(AsText(model), AsText(weights), *paddle);
   }

@@ -31,12 +31,14 @@ PreparedProgram::Impl::Impl(const Program& program, const Scope& scope,
       fetch_names_(std::move(fetches)),
       threads_(options.threads),
       profiler_(options.profiler),
+      budget_(options.budget),
       plans_(program, scope, feed_names_, fetch_names_, rules, options) {}
 
 template <typename Action>
 void PreparedProgram::Impl::WithPlan(size_t feed_count, const FeedSource& next_feed, bool timed,
                                      const Action& action) {
   const ThreadLimit limit(threads_);
+  const BudgetScope budget(budget_);
   // Moving a list's node between lists does not allocate.
   std::list<Caller> leased;
   {
@@ -60,7 +62,11 @@ void PreparedProgram::Impl::WithPlan(size_t feed_count, const FeedSource& next_f
     const std::shared_ptr<const Plan> plan = plans_.PlanFor(feeds, caller.key);
     caller.state.Begin(*plan, timed ? &caller.times : nullptr);
     action(*plan, caller);
+  } catch (const Cancelled&) {
+    throw;
   } catch (const Error& error) {
+    // Otherwise feeds that were too large could leave no room for later ones.
+    caller.state.FreeArena();
     Fail("{}{}", error.what(), plans_.signature().Disagreements(feeds));
   }
   if (timed) profiler_->FinishRun(caller.times);
@@ -119,6 +125,7 @@ void PreparedProgram::Impl::Deliver(std::span<Tensor> results, std::span<Tensor>
   }
   for (size_t i = 0; i < results.size(); ++i) {
     if (!outputs[i].defined()) {
+      Storage::Of(results[i])->Discharge();
       outputs[i] = results[i];
     } else if (!is_in_place(i)) {
       std::memcpy(outputs[i].mutable_data(), results[i].data(), results[i].bytes());

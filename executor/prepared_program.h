@@ -45,6 +45,7 @@ class PreparedProgram::Impl {
   std::vector<std::string> fetch_names_;
   int threads_;
   std::shared_ptr<Profiler> profiler_;
+  std::shared_ptr<MemoryBudget> budget_;
   PlanCache plans_;
 
   std::mutex mutex_;

@@ -62,8 +62,11 @@ void RunState::RunStretch(const Stage& stage) {
     slots[slot] = fits ? *destination : Tensor::Uninitialized(dtype, shape);
     workspace_.outputs.push_back(slots[slot].mutable_data());
   }
-  if (times_ == nullptr) return binding->Run(workspace_, [](size_t) {});
-  RunTimed(*binding);
+  if (times_ != nullptr) return RunTimed(*binding);
+  if (!plan_->can_be_cancelled()) return binding->Run(workspace_, [](size_t) {});
+  binding->Run(workspace_, [&](size_t done) {
+    if (done < binding->steps.size()) plan_->CheckCancellation();
+  });
 }
 
 void RunState::RunTimed(const Binding& binding) {
@@ -71,6 +74,7 @@ void RunState::RunTimed(const Binding& binding) {
   int64_t start_ns = 0;
   auto marker = binding.markers.begin();
   binding.Run(workspace_, [&](size_t done) {
+    if (done < binding.steps.size()) plan_->CheckCancellation();
     const int64_t now_ns = NowNs();
     if (done > 0) times_->Add(binding.profile_rows[done - 1], start_ns, now_ns);
     // A marker's own step lies inside its phase.
@@ -114,6 +118,7 @@ void RunState::RunWhile(const Stage& stage) {
   carried.reserve(stage.inputs.size());
   for (const StageValue& input : stage.inputs) carried.push_back(ValueIn(input.slot));
   while (IsTrue(carried[0], op)) {
+    plan_->CheckCancellation();  // The body may have no step.
     for (size_t i = 1; i < carried.size(); ++i) slots[body.input_slots[i - 1]] = carried[i];
     RunBlock(op.blocks[0]);
     for (size_t i = 0; i < carried.size(); ++i) carried[i] = ValueIn(body.output_slots[i]);

@@ -16,6 +16,7 @@ class RunState {
   void Begin(const Plan& plan, RunTimes* times);
   // Lets go of every tensor.
   void End();
+  void FreeArena() { workspace_.FreeArena(); }
 
   // Asks that the stage which fills the slot write straight into this tensor, if it fits.
   void SetDestination(int slot, const Tensor* destination) { destinations_[slot] = destination; }

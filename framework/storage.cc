@@ -7,7 +7,7 @@
 
 namespace weir {
 
-Storage::Storage(size_t bytes) : buffer_(bytes), data_(buffer_.data()) {}
+Storage::Storage(size_t bytes) : charge_(bytes), buffer_(bytes), data_(buffer_.data()) {}
 
 Storage::Storage(void* data, bool writable, std::shared_ptr<const void> owner)
     : data_(data), writable_(writable), owner_(std::move(owner)) {}
@@ -87,8 +87,10 @@ void* Storage::mutable_data() {
 void* Storage::Materialize() {
   const std::scoped_lock lock(mutex_);
   if (producer_) {
+    MemoryCharge charge(deferred_bytes_);
     Buffer buffer(deferred_bytes_);
     producer_(buffer.data());
+    charge_ = std::move(charge);
     buffer_ = std::move(buffer);
     producer_ = nullptr;
     piece_producer_ = nullptr;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "framework/memory_budget.h"
 #include "framework/revision.h"
 #include "platform/runtime/buffer.h"
 #include "weir/tensor.h"
@@ -49,6 +50,8 @@ class Storage {
     return data != nullptr ? data : Materialize();
   }
   void* mutable_data();
+  // The elements stop counting against the budget under which they were allocated.
+  void Discharge() { charge_ = {}; }
 
   // Unique in the process, and new after every write: it identifies the contents.
   uint64_t version() const { return version_.load(std::memory_order_relaxed); }
@@ -56,6 +59,7 @@ class Storage {
  private:
   void* Materialize();
 
+  MemoryCharge charge_;
   Buffer buffer_;
   std::atomic<void*> data_ = nullptr;
   std::atomic<uint64_t> version_ = NextRevision();

@@ -189,6 +189,8 @@ class Binder {
     if (node.op.type == kMarkerOp) return WithoutKernel("marker", "bounds a phase of the profile");
     if (WritesNothing(problem)) return WithoutKernel("empty", "the output has no elements");
     try {
+      // A kernel may build tables as long as an axis of its output.
+      for (const Operand& y : problem.outputs) MemoryBudget::RequireWithinLimit(y.bytes());
       return ChooseKernel(problem, node.preference, *context_.kernels, names_);
     } catch (const Error& error) {
       Fail("{}: {}", Describe(node.op), error.what());

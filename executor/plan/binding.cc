@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "framework/ir/op_def.h"
 
@@ -27,8 +28,10 @@ void* AddressOf(const Location& location, const Workspace& workspace) {
 
 void* const* Binding::Prepare(Workspace& workspace) const {
   if (workspace.arena.size() < arena_bytes || workspace.arena.data() == nullptr) {
-    workspace.arena = {};  // The old and the new need not exist at once.
+    workspace.FreeArena();  // The old and the new need not exist at once.
+    MemoryCharge charge(arena_bytes);
     workspace.arena = Buffer(arena_bytes);
+    workspace.arena_charge = std::move(charge);
   }
   workspace.pointers.resize(arguments.size());
   std::ranges::transform(arguments, workspace.pointers.begin(),

@@ -6,10 +6,12 @@
 #include <vector>
 
 #include "framework/ir/marker.h"
+#include "framework/memory_budget.h"
 #include "platform/fail.h"
 #include "platform/runtime/buffer.h"
 #include "platform/runtime/kernel.h"
 #include "platform/strings.h"
+#include "weir/executor.h"
 #include "weir/profile.h"
 #include "weir/tensor.h"
 
@@ -26,6 +28,12 @@ struct Location {
 
 // What a run of a stage needs for itself. It grows to fit, and is reused.
 struct Workspace {
+  void FreeArena() {
+    arena = {};
+    arena_charge = {};
+  }
+
+  MemoryCharge arena_charge;
   Buffer arena;
   std::vector<void*> pointers;
   // The caller fills these two, in the stage's order.
@@ -70,6 +78,8 @@ struct Binding {
         between_steps(index);
         step.kernel->Run({pointers + step.first_input, pointers + step.first_output, scratch});
       }
+    } catch (const Cancelled&) {
+      throw;
     } catch (const Error& error) {
       FailIn(index, error);
     }

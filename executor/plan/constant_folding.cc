@@ -13,6 +13,11 @@ namespace {
 constexpr size_t kLargeBytes = 64 << 10;
 // Every read of a deferred value computes the whole chain behind it again.
 constexpr int kMaxDeferredChain = 4;
+// All folded values together stay within this much, plus a multiple of the constants that they come
+// from. Else a few ops that each double their input would fill the memory from a tiny file. A
+// quantised weight needs some 20 times its size to be widened, scaled and transposed.
+constexpr size_t kFreeBytes = 32 << 20;
+constexpr size_t kMaxGrowth = 64;
 
 // Writes to `destination` if the op has one output and that is not null.
 std::vector<Tensor> RunAlone(const Op& op, std::span<const Tensor> inputs, const OpRegistry& ops,
@@ -62,14 +67,18 @@ class ConstantFolder {
     int chain = 1;
     for (const std::string& name : op.inputs) {
       input_bytes += inputs.emplace_back(graph_.FactsOf(name).constant).bytes();
-      chain += chain_lengths_[name];
+      const auto [known, is_source] = chain_lengths_.try_emplace(name);
+      if (is_source) allowance_ += kMaxGrowth * inputs.back().bytes();
+      chain += known->second;
     }
     if (graph_.ops->Get(op.type).traits.view) {
       chain_lengths_[op.outputs[0]] = chain - 1;
       return {inputs[0].Reshaped(*shape)};
     }
     // What an op merely spreads out would stay for good, where the arena could reuse its place.
-    if (bytes > 4 * input_bytes + 16 * kLargeBytes) return {};
+    if (bytes > 4 * input_bytes + 16 * kLargeBytes || bytes > allowance_) return {};
+    allowance_ -= bytes;
+    for (const std::string& output : op.outputs) chain_lengths_[output] = 0;
     if (bytes >= kLargeBytes && outputs.size() == 1 && chain <= kMaxDeferredChain) {
       chain_lengths_[op.outputs[0]] = chain;
       return {Storage::Deferred(dtype, *shape,
@@ -87,7 +96,9 @@ class ConstantFolder {
  private:
   const Graph& graph_;
   const KernelRegistry& kernels_;
+  // Of every constant that was read or made so far.
   std::unordered_map<std::string, int> chain_lengths_;
+  size_t allowance_ = kFreeBytes;
 };
 
 }  // namespace

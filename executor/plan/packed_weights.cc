@@ -8,6 +8,18 @@
 #include "framework/storage.h"
 
 namespace weir {
+namespace {
+
+std::shared_ptr<const Buffer> ChargedBuffer(size_t bytes) {
+  struct Charged {
+    MemoryCharge charge;
+    Buffer buffer;
+  };
+  const auto both = std::make_shared<const Charged>(Charged{MemoryCharge(bytes), Buffer(bytes)});
+  return {both, &both->buffer};
+}
+
+}  // namespace
 
 std::shared_ptr<const Buffer> PackedWeights(const Tensor& constant, const Kernel& kernel,
                                             size_t input, const Packing& packing) {
@@ -22,7 +34,7 @@ std::shared_ptr<const Buffer> PackedWeights(const Tensor& constant, const Kernel
       if (auto packed = found->second.lock()) return packed;
     }
   }
-  auto packed = std::make_shared<const Buffer>(packing.bytes);
+  auto packed = ChargedBuffer(packing.bytes);
   if (packing.granule == 0) {
     kernel.Pack(input, Storage::Peek(constant).data(), packed->data());
   } else {

@@ -34,7 +34,12 @@ Plan::Plan(Graph graph, std::vector<Tensor> state, PlanOptions options)
       options_(std::move(options)),
       bindings_(options_.cache_bytes) {
   if (options_.optimize) {
-    Optimize(graph_, MakeFolder(graph_, BuiltinKernels()), BuiltinFusions());
+    const Folder fold = MakeFolder(graph_, BuiltinKernels());
+    const Folder fold_unless_cancelled = [&](const Node& node, std::span<const Facts> outputs) {
+      CheckCancellation();
+      return fold(node, outputs);
+    };
+    Optimize(graph_, fold_unless_cancelled, BuiltinFusions());
   } else {
     InferFacts(graph_);
   }
@@ -51,6 +56,11 @@ Plan::Plan(Graph graph, std::vector<Tensor> state, PlanOptions options)
       control_rows_[&stage] = options_.profiler->RowOf(options_.profile_group, info);
     }
   }
+}
+
+void Plan::CheckCancellation() const {
+  if (!can_be_cancelled() || !(*options_.should_cancel)()) return;
+  throw Cancelled("the run was cancelled, as should_cancel asked. Run it again to get a result.");
 }
 
 std::shared_ptr<const Binding> Plan::Bind(const Stage& stage, std::span<const Tensor> slots,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,6 +22,9 @@ struct PlanOptions {
   std::shared_ptr<Profiler> profiler;
   // Keeps the profile's rows of different programs apart.
   uint64_t profile_group = 0;
+  // Null if there is no limit. All plans of one executor share it.
+  std::shared_ptr<MemoryBudget> budget;
+  std::shared_ptr<const std::function<bool()>> should_cancel;
 };
 
 // A graph after all passes, cut into stages. It holds for any sizes of the named dimensions, and
@@ -34,6 +38,10 @@ class Plan {
   const std::vector<Tensor>& state() const { return state_; }
 
   const Schedule& schedule() const { return schedule_; }
+
+  bool can_be_cancelled() const { return options_.should_cancel != nullptr; }
+  // Throws Cancelled if the host asks for that.
+  void CheckCancellation() const;
 
   // The stage's binding for the tensors in these slots. `key` is working space, with which a
   // binding that exists is found without allocating.

@@ -184,8 +184,10 @@ Executor InferenceExecutor(const Program& program, const TrainerOptions& options
 }
 
 Executor TrialExecutor(const TrainerOptions& options) {
-  return Executor(options.place,
-                  {.threads = options.executor.threads, .overrides = {{"*", kCpuLibrary}}});
+  return Executor(options.place, {.threads = options.executor.threads,
+                                  .overrides = {{"*", kCpuLibrary}},
+                                  .memory_budget_bytes = options.executor.memory_budget_bytes,
+                                  .should_cancel = options.executor.should_cancel});
 }
 
 std::string AppendToLoss(Program& program, const std::string& type, std::vector<std::string> inputs,

@@ -113,6 +113,8 @@ bool TrainingStep::TakesOneExample(const TrainerOptions& options) const {
   try {
     TrialExecutor(options).Run(forward_, trial, feeds);
     return true;
+  } catch (const Cancelled&) {
+    throw;
   } catch (const Error&) {
     return false;
   }

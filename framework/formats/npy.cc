@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "framework/formats/bytes.h"
+#include "framework/formats/foreign_files.h"
 #include "framework/formats/npy_header.h"
 #include "framework/formats/zip.h"
 #include "platform/atomic_file.h"
@@ -27,6 +28,7 @@ void RequireMagic(const ByteSource& source) {
     Fail("{} is a zip archive, not a .npy file. If numpy.savez wrote it, name it .npz.",
          source.label());
   }
+  RefuseLfsPointer(source);
   Fail("{} is not a .npy file. Write the array with numpy.save.", source.label());
 }
 
@@ -157,6 +159,7 @@ void WriteNpy(const std::filesystem::path& path, const Tensor& tensor) {
 std::map<std::string, Tensor> ReadNpz(const std::filesystem::path& path) {
   constexpr std::string_view kSuffix = ".npy";
   const ByteSource archive(path);
+  RefuseLfsPointer(archive);
   if (archive.Head(kMagic.size()) == kMagic) {
     Fail("{} holds a single array, not an archive. Name it .npy.", archive.label());
   }
@@ -170,8 +173,9 @@ std::map<std::string, Tensor> ReadNpz(const std::filesystem::path& path) {
     arrays[name] = ReadArray({bytes, fmt::format("array {} of {}", Quoted(name), archive.label())});
   }
   if (arrays.empty() && !entries.empty()) {
-    Fail("{} is a zip archive without .npy files. Write the arrays with numpy.savez.",
-         archive.label());
+    const auto is_pickle = [](const ZipEntry& entry) { return entry.name.ends_with("data.pkl"); };
+    Fail("{} is a zip archive {}. Write the arrays with numpy.savez.", archive.label(),
+         std::ranges::any_of(entries, is_pickle) ? "with a PyTorch pickle" : "without .npy files");
   }
   return arrays;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "framework/formats/foreign_files.h"
 #include "framework/storage.h"
 #include "platform/atomic_file.h"
 #include "platform/fail.h"
@@ -96,9 +97,7 @@ Entry ParseEntry(std::string name, const Json& description) {
 }
 
 [[noreturn]] void NotSafetensors(const ByteSource& source) {
-  if (source.Head(64).starts_with("version https://git-lfs")) {
-    Fail("{} is a Git LFS pointer, not the weights. Run \"git lfs pull\".", source.label());
-  }
+  RefuseForeignData(source);
   Fail("{} is not a safetensors file, or its header is damaged. Copy or save it again.",
        source.label());
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "framework/formats/foreign_files.h"
 #include "operators/import/onnx/changes.h"
 #include "operators/import/onnx/converter.h"
 #include "operators/import/onnx/parse.h"
@@ -61,6 +62,7 @@ std::vector<std::string> OnnxOpTypes() {
 
 Tensor ReadOnnxTensor(const std::filesystem::path& path) {
   const ByteSource source(path);
+  RefuseLfsPointer(source);
   try {
     return onnx_import::ParseTensor(source);
   } catch (const Error& error) {

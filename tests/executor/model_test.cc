@@ -44,5 +44,40 @@ TEST_F(ModelTest, SaysWhatIsWrongWithAPath) {
   EXPECT_TRUE(FailsWith([&] { Load(folder.path()); }, {"several", "\"a.onnx\", \"b.onnx\""}));
 }
 
+TEST_F(ModelTest, NamesTheFilesOfOtherPrograms) {
+  using std::string_literals::operator""s;
+  const std::pair<std::string, const char*> files[] = {
+      {"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"},
+      {"PK\x03\x04\0\0\x08\x08"s, "PyTorch"},
+      // How torch.save started a file before version 1.6.
+      {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19", "PyTorch"},
+      {"\x80\x05\x95 a pickle", "Python pickle"},
+      {"<!DOCTYPE html>", "web page"},
+      {"GGUF\x03\0\0\0"s, "GGUF"},
+      {"\x1c\0\0\0TFL3"s, "TensorFlow Lite"}};
+  const auto program = folder.Write("m.weir", "weir 1\nweights \"w\"\nparameter p\noutput p\n");
+  EXPECT_TRUE(FailsWith([&] { Load(program); }, {"/w\"", "is missing"}));
+  for (const auto& [bytes, phrase] : files) {
+    EXPECT_TRUE(FailsWith([&] { Load(folder.Write("m.onnx", bytes)); }, {"m.onnx", phrase}));
+    EXPECT_TRUE(FailsWith([&] { LoadFromBytes(std::as_bytes(std::span(bytes))); }, {phrase}));
+    folder.Write("w", bytes);
+    EXPECT_TRUE(FailsWith([&] { Load(program); }, {"/w\"", phrase}));
+  }
+  // The length of its header looks like the start of a pickle.
+  const auto weights = folder.Write("model.bin", "\x80\x02\0\0\0\0\0\0{"s);
+  EXPECT_TRUE(FailsWith([&] { Load(weights); }, {"only weights"}));
+}
+
+TEST_F(ModelTest, DoesNotTakeAProducersNameForAnotherFormat) {
+  const auto path = folder.Write("m.onnx", "\x08\x08\x12\x09ORTModule");
+  EXPECT_TRUE(FailsWith([&] { Load(path); }, {"cannot import"}));
+}
+
+TEST_F(ModelTest, NamesTheCheckpointInAFolderWithoutAProgram) {
+  folder.Write("config.json", "{}");
+  folder.Write("pytorch_model.bin", "PK\x03\x04");
+  EXPECT_TRUE(FailsWith([&] { Load(folder.path()); }, {"pytorch_model.bin", "Export"}));
+}
+
 }  // namespace
 }  // namespace weir

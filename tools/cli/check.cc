@@ -126,7 +126,7 @@ Verdict RunDataSets(const fs::path& folder, const Model& model, const Options& o
   const Tolerance tolerance = ToleranceOf(folder, options);
   std::vector<std::string> names;
   for (const Variable& input : model.program.inputs()) names.push_back(input.name);
-  const PreparedProgram prepared = Executor(ParsePlace(options.place), options.executor)
+  const PreparedProgram prepared = Executor(ParsePlace(options.place), WithTimeout(options))
                                        .Prepare(model.program, model.scope, names);
   for (const fs::path& set : sets) {
     const std::vector<Tensor> actual = prepared.Run(ReadTensors(set, "input", names.size()));

@@ -22,6 +22,8 @@ struct Options {
   std::string place = "cpu";
   std::string precision = "f32";
   ExecutorOptions executor;
+  // In seconds; 0 is none.
+  double timeout = 0;
 
   // Left out, they follow from the model's speed.
   std::optional<int> runs;

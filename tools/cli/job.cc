@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "framework/memory_budget.h"
 #include "platform/fail.h"
 #include "tools/cli/output.h"
 #include "tools/cli/timing.h"
@@ -10,7 +11,7 @@
 namespace weir::cli {
 
 Job::Job(const Options& options)
-    : options_(options), executor_(ParsePlace(options.place), options.executor) {
+    : options_(options), executor_(ParsePlace(options.place), WithTimeout(options)) {
   CheckPrecision(options);
   CheckReportPaths(options);
 
@@ -18,7 +19,12 @@ Job::Job(const Options& options)
   model_ = Load(options.model);
   load_ms_ = loading.ms();
 
-  inputs_ = CollectInputs(model_, options);
+  // A tiny model may declare inputs of any size.
+  const auto input_budget = MemoryBudget::Of(options.executor.memory_budget_bytes);
+  {
+    const BudgetScope scope(input_budget);
+    inputs_ = CollectInputs(model_, options);
+  }
   std::vector<std::string> names;
   for (const Input& input : inputs_) {
     names.push_back(input.name);
@@ -54,6 +60,17 @@ JsonObject Job::Describe(JsonObject report) const {
       .Set("opt_level", options_.executor.opt_level)
       .Set("inputs", std::move(inputs));
   return report;
+}
+
+ExecutorOptions WithTimeout(const Options& options) {
+  ExecutorOptions timed = options.executor;
+  if (options.timeout == 0) return timed;
+  timed.should_cancel = [seconds = options.timeout, watch = Stopwatch()] {
+    if (watch.ms() <= 1000 * seconds) return false;
+    throw Cancelled(fmt::format(
+        "timed out after {} s. Raise --timeout, or check that the model's loops end.", seconds));
+  };
+  return timed;
 }
 
 void CheckPrecision(const Options& options) {

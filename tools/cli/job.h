@@ -41,6 +41,9 @@ class Job {
   double load_ms_ = 0;
 };
 
+// The executor's options, with a clock for --timeout that starts now.
+ExecutorOptions WithTimeout(const Options& options);
+
 // Throws unless --precision asks for arithmetic that Weir has.
 void CheckPrecision(const Options& options);
 

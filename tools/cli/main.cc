@@ -76,8 +76,9 @@ CLI::Option* AddNumber(CLI::App* command, const std::string& name, Number& numbe
 
 // A finite number from 0 up to, but without, `limit`.
 template <typename Number>
-void AddReal(CLI::App* command, const std::string& name, Number& number, const std::string& help,
-             double limit = std::numeric_limits<double>::infinity()) {
+CLI::Option* AddReal(CLI::App* command, const std::string& name, Number& number,
+                     const std::string& help,
+                     double limit = std::numeric_limits<double>::infinity()) {
   const auto store = [=, &number](const std::string& text) {
     double value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -89,7 +90,7 @@ void AddReal(CLI::App* command, const std::string& name, Number& number, const s
     }
     number = value;
   };
-  command->add_option_function<std::string>(name, store, help)->type_name("X");
+  return command->add_option_function<std::string>(name, store, help)->type_name("X");
 }
 
 template <typename Value>
@@ -118,6 +119,24 @@ Override ParseOverride(const std::string& text) {
                                Quoted(text) + " is not PATTERN=cpu or PATTERN=onednn");
   }
   return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+// "1000000", "512M", "1.5GiB". Each unit is 1024 times the one before.
+size_t ParseBytes(const std::string& option, const std::string& text) {
+  constexpr std::string_view kUnits = "kmgt";
+  double bytes = 0;
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, bytes);
+  std::string unit = ToLower(Trim({end, last}));
+  if (const size_t power = unit.empty() ? kUnits.npos : kUnits.find(unit[0]);
+      power != kUnits.npos) {
+    bytes *= std::pow(1024, power + 1);
+    unit.erase(0, unit.substr(1) == "ib" ? 2 : 1);
+  }
+  if (error != std::errc() || !(unit.empty() || unit == "b") || !(bytes >= 1 && bytes < 0x1p63)) {
+    throw CLI::ValidationError(option, Quoted(text) + " is not a size such as 512M or 4G");
+  }
+  return static_cast<size_t>(bytes);
 }
 
 std::string CheckPlace(const std::string& text) {
@@ -209,6 +228,10 @@ class CommandLine {
               "Threads for one run (default: all cores)");
   }
 
+  void AddTimeout(CLI::App* command, const std::string& help) {
+    AddReal(command, "--timeout", options_.timeout, help)->type_name("SECONDS");
+  }
+
   void AddJobOptions(CLI::App* command) {
     AddModel(command);
     AddRepeatable(command, "--input", "NAME=FILE", AppendTo(options_.inputs),
@@ -219,6 +242,7 @@ class CommandLine {
               "The seed of generated inputs (default: 0)");
     AddRepeatable(command, "--fetch", "NAME", AppendTo(options_.fetches),
                   "Any variable, in place of the model's outputs");
+    AddTimeout(command, "Fail if the model is still running after this long");
     AddExecutorOptions(command);
   }
 
@@ -227,6 +251,14 @@ class CommandLine {
         ->type_name("PLACE")
         ->check(CheckPlace);
     AddThreads(command);
+    command
+        ->add_option_function<std::string>(
+            "--memory-budget",
+            [this](const std::string& text) {
+              options_.executor.memory_budget_bytes = ParseBytes("--memory-budget", text);
+            },
+            "Fail rather than hold more tensors than this, such as 512M or 4G")
+        ->type_name("SIZE");
     AddRepeatable(
         command, "--override", "PATTERN=LIB",
         [this](const std::string& word) {
@@ -395,6 +427,7 @@ class CommandLine {
     check->get_option("DIR")->expected(1, -1)->allow_extra_args()->required();
     AddReal(check, "--rtol", options_.rtol, "Relative tolerance (default: data.json's, or 1e-3)");
     AddReal(check, "--atol", options_.atol, "Absolute tolerance (default: data.json's, or 1e-7)");
+    AddTimeout(check, "Fail each case that is still running after this long");
     AddExecutorOptions(check);
   }
 

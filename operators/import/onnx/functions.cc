@@ -17,8 +17,24 @@ namespace {
 
 // Calls and sub-graphs count alike.
 constexpr int kMaxDepth = 100;
-// A few functions that call each other twice would otherwise fill any memory.
-constexpr size_t kMaxInlinedBytes = size_t{256} << 20;
+
+// Limits what inlining adds. A few functions that call each other twice would fill any memory.
+class Allowance {
+ public:
+  explicit Allowance(size_t model_bytes)
+      : limit_(std::min((size_t{8} << 20) + 256 * model_bytes, size_t{256} << 20)) {}
+
+  template <typename Proto>
+  void Spend(const Proto& proto) {
+    spent_ += sizeof proto + proto.ByteSizeLong();
+    if (spent_ <= limit_) return;
+    Fail("its functions expand to over {} MiB of nodes. Use Loop.", limit_ >> 20);
+  }
+
+ private:
+  size_t limit_;
+  size_t spent_ = 0;
+};
 
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 using Key = std::tuple<std::string, std::string, std::string>;
@@ -42,10 +58,12 @@ std::map<std::string, const onnx::AttributeProto*> DefaultsOf([[maybe_unused]] c
 // Rewrites a function's nodes for one call.
 class Instance {
  public:
-  Instance(const onnx::FunctionProto& function, const onnx::NodeProto& call, UniqueNames& names)
+  Instance(const onnx::FunctionProto& function, const onnx::NodeProto& call, UniqueNames& names,
+           Allowance& allowance)
       : function_(function),
         call_(call),
         names_(names),
+        allowance_(allowance),
         prefix_((call.name().empty() ? names.Take(call.op_type()) : call.name()) + "/"),
         attributes_(DefaultsOf(function)) {
     if (call.input_size() > function.input_size() || call.output_size() > function.output_size()) {
@@ -68,6 +86,7 @@ class Instance {
       identity.set_op_type("Identity");
       identity.add_input(entry->second);
       identity.add_output(call_.output(i));
+      allowance_.Spend(identity);
     }
     Nodes nodes = function_.node();
     for (onnx::NodeProto& node : nodes) Rewrite(node);
@@ -94,6 +113,7 @@ class Instance {
     node.set_name(names_.Take(prefix_ + (node.name().empty() ? node.op_type() : node.name())));
     for (std::string& input : *node.mutable_input()) Rename(input);
     for (std::string& output : *node.mutable_output()) Rename(output);
+    allowance_.Spend(node);
     google::protobuf::RepeatedPtrField<onnx::AttributeProto> written;
     written.Swap(node.mutable_attribute());
     for (onnx::AttributeProto& attribute : written) {
@@ -102,6 +122,7 @@ class Instance {
         node.add_attribute()->Swap(&attribute);
       } else if (const auto given = attributes_.find(attribute.ref_attr_name());
                  given != attributes_.end()) {
+        allowance_.Spend(*given->second);
         (*node.add_attribute() = *given->second).set_name(attribute.name());
       }
     }
@@ -110,6 +131,7 @@ class Instance {
   const onnx::FunctionProto& function_;
   const onnx::NodeProto& call_;
   UniqueNames& names_;
+  Allowance& allowance_;
   std::string prefix_;
   std::map<std::string, const onnx::AttributeProto*> attributes_;
   std::unordered_map<std::string, std::string> values_;
@@ -117,7 +139,7 @@ class Instance {
 
 class Inliner {
  public:
-  explicit Inliner(const onnx::ModelProto& model) {
+  explicit Inliner(const onnx::ModelProto& model) : allowance_(model.ByteSizeLong()) {
     for (const auto& function : model.functions()) {
       functions_[KeyOf(function, function.name())] = &function;
     }
@@ -158,18 +180,14 @@ class Inliner {
         continue;
       }
       has_inlined_ = true;
-      Nodes body = Instance(*called->second, node, names_).Write();
-      for (const onnx::NodeProto& added : body) bytes_ += sizeof added + added.ByteSizeLong();
-      if (bytes_ > kMaxInlinedBytes) {
-        Fail("its functions expand to over {} MiB of nodes. Use Loop.", kMaxInlinedBytes >> 20);
-      }
+      Nodes body = Instance(*called->second, node, names_, allowance_).Write();
       Append(body, graph, depth + 1);
     }
   }
 
   std::map<Key, const onnx::FunctionProto*> functions_;
   UniqueNames names_;
-  size_t bytes_ = 0;
+  Allowance allowance_;
   bool has_inlined_ = false;
 };
 

@@ -1,8 +1,10 @@
 #include "operators/import/onnx/payloads.h"
 
+#include <algorithm>
 #include <charconv>
 #include <filesystem>
 
+#include "framework/formats/foreign_files.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
@@ -33,6 +35,30 @@ size_t ByteCount(const std::map<std::string, std::string>& entries, const std::s
          Quoted(text));
   }
   return count;
+}
+
+bool LiesIn(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+// Whether the data file is still with the model once all links are followed.
+bool StaysWith(const std::filesystem::path& model, const std::filesystem::path& data) {
+  std::error_code ignored;
+  const auto resolved = [&](const std::filesystem::path& path) {
+    return std::filesystem::canonical(path, ignored);
+  };
+  const std::filesystem::path target = resolved(data);
+  const std::filesystem::path folder = resolved(model.parent_path() / ".");
+  if (LiesIn(target, folder) || LiesIn(target, resolved(model).parent_path())) return true;
+  // Hugging Face's cache links REPO/snapshots/... into REPO/blobs, or on into blobs beside REPO.
+  for (std::filesystem::path up = folder; up.has_relative_path(); up = up.parent_path()) {
+    const std::filesystem::path repository = up.parent_path();
+    if (up.filename() == "snapshots" && (LiesIn(target, repository / "blobs") ||
+                                         LiesIn(target, repository.parent_path() / "blobs"))) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -71,8 +97,8 @@ ByteSource Payloads::DataFile(const std::string& location) {
     Fail("its data is in the external file {}. Load the model from its path, not from memory.",
          Quoted(location));
   }
-  // Only the name is checked, and the model's path is not resolved: in Hugging Face's cache both
-  // files are links into another folder, where they have other names.
+  // The model's path is not resolved: in Hugging Face's cache both files are links into another
+  // folder, where they have other names.
   const std::filesystem::path name = std::filesystem::path(location).lexically_normal();
   if (name.has_root_path() || *name.begin() == ".." || location.find('\0') != std::string::npos) {
     Fail(
@@ -85,6 +111,13 @@ ByteSource Payloads::DataFile(const std::string& location) {
     Fail("its data file {} is missing. Copy it along with the model.", Quoted(path.string()));
   }
   const auto file = std::make_shared<const InputFile>(path);
+  if (!StaysWith(model_.file()->path(), path)) {
+    Fail(
+        "its data file {} is a link that leads outside the model's folder. Put the file itself "
+        "beside the model.",
+        Quoted(path.string()));
+  }
+  RefuseLfsPointer(ByteSource(file));
   data_files_[location] = file;
   return ByteSource(file);
 }

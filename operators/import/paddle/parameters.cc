@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/formats/foreign_files.h"
 #include "operators/import/paddle/read.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -80,10 +81,7 @@ class RecordReader {
   }
 
   [[noreturn]] void FailDamaged() const {
-    if (file_.Head(64).starts_with("version https://git-lfs")) {
-      Fail("{} is a Git LFS pointer, not the parameters themselves. Run `git lfs pull`.",
-           file_.label());
-    }
+    RefuseForeignData(file_);
     Fail("{} is damaged before byte {}, or is no parameter file. {}", file_.label(), position_,
          kUseOwnFile);
   }

@@ -169,6 +169,17 @@ TEST_F(OnnxFile, FollowsTheLinksOfAHuggingFaceCache) {
   EXPECT_EQ(BytesOf(ImportOnnx(snapshot / "m.onnx").scope.Get("w")), BytesOf(LargeTensor()));
 }
 
+TEST_F(OnnxFile, FollowsLinksIntoTheBlobsThatHuggingFaceRepositoriesShare) {
+  Write("repo/blobs/aaaa", ExternalModel({{"location", "m.onnx_data"}}));
+  Write("blobs/cc/cccc", BytesOf(LargeTensor()));
+  fs::create_symlink("../../blobs/cc/cccc", folder_ / "repo/blobs/bbbb");
+  const fs::path snapshot = folder_ / "repo/snapshots/main/onnx";
+  fs::create_directories(snapshot);
+  fs::create_symlink("../../../blobs/aaaa", snapshot / "m.onnx");
+  fs::create_symlink("../../../blobs/bbbb", snapshot / "m.onnx_data");
+  EXPECT_EQ(BytesOf(ImportOnnx(snapshot / "m.onnx").scope.Get("w")), BytesOf(LargeTensor()));
+}
+
 TEST_F(OnnxFile, RefusesBadExternalData) {
   const fs::path outside = Write("outside.bin", BytesOf(LargeTensor()));
   Write("model/w.bin", BytesOf(LargeTensor()));
@@ -179,6 +190,12 @@ TEST_F(OnnxFile, RefusesBadExternalData) {
   EXPECT_TRUE(fails({{"location", "../outside.bin"}}, "outside the model's folder"));
   EXPECT_TRUE(fails({{"location", "a/../../outside.bin"}}, "outside the model's folder"));
   EXPECT_TRUE(fails({{"location", outside.string()}}, "outside the model's folder"));
+  fs::create_symlink("../outside.bin", folder_ / "model/link.bin");
+  fs::create_directory_symlink("..", folder_ / "model/up");
+  EXPECT_TRUE(fails({{"location", "link.bin"}}, "leads outside the model's folder"));
+  EXPECT_TRUE(fails({{"location", "up/outside.bin"}}, "leads outside the model's folder"));
+  Write("model/pointer.bin", "version https://git-lfs.github.com/spec/v1\n");
+  EXPECT_TRUE(fails({{"location", "pointer.bin"}}, "pointer.bin\" is a Git LFS pointer"));
   EXPECT_TRUE(fails({{"location", "gone.bin"}}, "gone.bin\" is missing"));
   EXPECT_TRUE(fails({}, "no file is named"));
   EXPECT_TRUE(fails({{"location", "w.bin"}, {"offset", "1"}}, "w.bin\" is truncated"));
