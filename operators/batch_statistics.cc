@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "framework/ir/op_def.h"
-#include "framework/ir/unique_names.h"
+#include "framework/ir/program_names.h"
 #include "operators/builtins.h"
 #include "operators/defs/batch_norm.h"
 #include "platform/fail.h"
@@ -15,19 +15,6 @@
 
 namespace weir {
 namespace {
-
-UniqueNames NamesIn(const Program& program) {
-  UniqueNames names;
-  for (const Persistable& persistable : program.persistables()) names.Reserve(persistable.name);
-  for (const Block& block : program.blocks()) {
-    for (const Variable& input : block.inputs) names.Reserve(input.name);
-    for (const Op& op : block.ops) {
-      names.Reserve(op.name);
-      for (const std::string& output : op.outputs) names.Reserve(output);
-    }
-  }
-  return names;
-}
 
 class NormSwitcher {
  public:

@@ -20,7 +20,7 @@ weir_add_test(weir_tests
   LIBRARIES weir::weir fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 
 weir_add_test(weir_trainer_tests
-  SOURCES executor/trainer/*.cc
+  SOURCES executor/trainer/*.cc support/models.cc
   LIBRARIES weir::weir fmt::fmt GTest::gmock GTest::gtest_main)
 target_compile_definitions(weir_trainer_tests PRIVATE
   WEIR_CHECKPOINT_VERSION_1="${CMAKE_CURRENT_SOURCE_DIR}/executor/trainer/version_1.safetensors")
@@ -80,8 +80,9 @@ if(WEIR_WITH_ONEDNN)
 endif()
 
 weir_add_test(weir_cli_tests
-  SOURCES tools/*.cc
-  LIBRARIES weir::weir nlohmann_json::nlohmann_json ZLIB::ZLIB GTest::gmock GTest::gtest_main)
+  SOURCES tools/*.cc executor/trainer/samples.cc support/models.cc
+  LIBRARIES weir::weir fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB GTest::gmock
+    GTest::gtest_main)
 target_compile_definitions(weir_cli_tests PRIVATE WEIR_COMMAND="$<TARGET_FILE:weir_cli>"
   WEIR_MPIRUN="${CMAKE_CURRENT_SOURCE_DIR}/support/mpirun.sh")
 add_dependencies(weir_cli_tests weir_cli)

@@ -61,6 +61,16 @@ std::string WhyFrozen(const adapt::Parameter& parameter, const AdaptOptions& opt
   return options.train.empty() || std::ranges::any_of(options.train, matches) ? "" : "not chosen";
 }
 
+// The user knows better than the importer what a tensor is for, such as a learnt temperature.
+void MarkNamedTensors(adapt::EditableModel& model, const Patterns& names) {
+  const std::vector<std::string> statistics = adapt::ListStatistics(model);
+  for (const std::string& name : names) {
+    Persistable* named = model.FindPersistable(name);
+    if (named == nullptr || !IsFloat(model.scope.Get(name).dtype())) continue;
+    named->is_parameter |= std::ranges::count(statistics, name) == 0;
+  }
+}
+
 std::vector<ParameterUse> ChooseParameters(adapt::EditableModel& model,
                                            const adapt::EditableModel& scorer,
                                            const AdaptOptions& options) {
@@ -105,6 +115,7 @@ AdaptedModel Adapt(const Model& model, const AdaptOptions& options) {
   const std::string output = ChooseOutput(model.program, options.output);
   AdaptedModel result;
   adapt::SeparateWeights(whole, options.keep_ties, result.notices);
+  MarkNamedTensors(whole, options.train);
   if (options.num_classes > 0) {
     adapt::ReplaceHead(whole, output, options.num_classes, options.seed, result.notices);
   }

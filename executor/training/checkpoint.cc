@@ -52,6 +52,20 @@ std::filesystem::path CheckpointPath(const std::filesystem::path& folder) {
   return folder / "checkpoint.safetensors";
 }
 
+std::optional<int64_t> ScheduleAtStep(const std::filesystem::path& folder, int64_t step) {
+  const std::filesystem::path path = CheckpointPath(folder);
+  try {
+    SafetensorsMetadata metadata;
+    ReadSafetensors(ByteSource(path), &metadata);
+    if (NumberAt<int64_t>(metadata, "step", path) != step) return std::nullopt;
+    const auto steps =
+        NumberAt<int64_t>(metadata, std::string(kSettingPrefix) + kScheduleSetting, path);
+    return steps > 0 ? std::optional(steps) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // Restore says what is wrong with a file that is there.
+  }
+}
+
 Checkpoint::Checkpoint(const std::filesystem::path& folder, RunIdentity identity, bool writer)
     : path_(CheckpointPath(folder)), identity_(std::move(identity)) {
   if (!writer) return;

@@ -49,4 +49,8 @@ class Checkpoint {
 // Where the checkpoint lies in its folder.
 std::filesystem::path CheckpointPath(const std::filesystem::path& folder);
 
+// The number of steps over which the rate decays, if the folder's checkpoint is at this step and
+// its rate does decay.
+std::optional<int64_t> ScheduleAtStep(const std::filesystem::path& folder, int64_t step);
+
 }  // namespace weir

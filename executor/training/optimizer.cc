@@ -26,22 +26,9 @@ void RequireBelowOne(std::string_view what, double value) {
   }
 }
 
-std::set<std::string> UpdatedVariables(const Program& program) {
-  std::set<std::string> updated;
-  for (const Block& block : program.blocks()) {
-    for (const Op& op : block.ops) {
-      const OpDef& def = BuiltinOps().Get(op.type);
-      for (size_t i = 0; i < op.inputs.size(); ++i) {
-        if (op.role == OpRole::kOptimize && def.input(i).updated) updated.insert(op.inputs[i]);
-      }
-    }
-  }
-  return updated;
-}
-
 void CheckParameters(const Model& model, const std::vector<Gradient>& gradients) {
   if (gradients.empty()) Fail("there is nothing to optimize. Pass what AppendBackward returned.");
-  std::set<std::string> updated = UpdatedVariables(model.program);
+  std::set<std::string> updated = UpdatedVariables(model.program, OpRole::kOptimize);
   const std::vector<Persistable>& persistables = model.program.persistables();
   for (const Gradient& gradient : gradients) {
     const std::string& name = gradient.variable;
@@ -184,6 +171,20 @@ class OptimizerWriter {
 };
 
 }  // namespace
+
+std::set<std::string> UpdatedVariables(const Program& program, std::optional<OpRole> role) {
+  std::set<std::string> updated;
+  for (const Block& block : program.blocks()) {
+    for (const Op& op : block.ops) {
+      if (role && op.role != *role) continue;
+      const OpDef& def = BuiltinOps().Get(op.type);
+      for (size_t i = 0; i < op.inputs.size(); ++i) {
+        if (def.input(i).updated) updated.insert(op.inputs[i]);
+      }
+    }
+  }
+  return updated;
+}
 
 void CheckOptimizerOptions(const OptimizerOptions& options) {
   RequireNotNegative("the learning rate", options.learning_rate);

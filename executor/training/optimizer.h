@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <set>
+#include <string>
+
 #include "weir/training.h"
 
 namespace weir {
@@ -9,6 +13,9 @@ namespace weir {
 inline constexpr char kOptimizerStep[] = "optimizer@STEP";
 // An f64 scalar. It can be fetched unless `apply_when` is set.
 inline constexpr char kOptimizerLearningRate[] = "optimizer@LEARNING_RATE";
+
+// The persistables that the ops of this role update in place, or with none, that any op does.
+std::set<std::string> UpdatedVariables(const Program& program, std::optional<OpRole> role = {});
 
 // Throws what AppendOptimizer would for these options.
 void CheckOptimizerOptions(const OptimizerOptions& options);

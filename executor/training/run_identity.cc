@@ -115,7 +115,7 @@ RunIdentity IdentifyRun(const Model& source, const TrainingData& data,
   add("schedule", kDecays.at(static_cast<size_t>(optimizer.decay)));
   add("number of warm-up steps", optimizer.warmup_steps);
   // At a constant rate, a finished run can be made longer.
-  add("number of scheduled steps", optimizer.decay == Decay::kNone ? 0 : optimizer.total_steps);
+  add(kScheduleSetting, optimizer.decay == Decay::kNone ? 0 : optimizer.total_steps);
   add("clipping norm", optimizer.clip_norm);
   add("batch size", options.batch_size);
   add("number of ranks", ranks);

@@ -20,6 +20,8 @@ struct Setting {
 // works only with ranks, of the same identity.
 using RunIdentity = std::vector<Setting>;
 
+inline constexpr char kScheduleSetting[] = "number of scheduled steps";
+
 // `options.optimizer.total_steps` must be settled.
 RunIdentity IdentifyRun(const Model& source, const TrainingData& data,
                         const TrainerOptions& options, const std::vector<ParameterUse>& parameters,

@@ -116,7 +116,12 @@ class Trainer::Impl {
                                 ? *options_.steps
                                 : options_.epochs.value_or(1) * order_->steps_per_epoch();
     total_steps_ = std::min(planned, options_.steps.value_or(planned));
-    if (options_.optimizer.total_steps == 0) options_.optimizer.total_steps = planned;
+    if (options_.optimizer.total_steps == 0) {
+      // A run that ends at its checkpoint only hands that model over, and keeps its schedule.
+      const bool may_hand_over = options_.resume && options_.steps && !options_.epochs;
+      options_.optimizer.total_steps =
+          may_hand_over ? ScheduleAtStep(options_.checkpoint, planned).value_or(planned) : planned;
+    }
     objective_.emplace(adapted_, *data_, options_);
     step_.emplace(adapted_, *objective_, options_, ranks_);
     if (order_->last_batch_size() % options_.batch_size == 1 && !step_->TakesOneExample(options_)) {

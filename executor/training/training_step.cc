@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
-#include <unordered_set>
 #include <utility>
 
 #include "executor/plan/preferences.h"
 #include "executor/training/all_reduce.h"
 #include "executor/training/dropout.h"
 #include "executor/training/example_order.h"
+#include "executor/training/optimizer.h"
 #include "framework/ir/program_names.h"
 #include "framework/tensor_values.h"
 #include "operators/builtins.h"
@@ -19,16 +19,6 @@ namespace weir {
 namespace {
 
 constexpr char kKeyStem[] = "dropout_key";
-
-std::vector<std::string> UpdatedVariables(const Program& program) {
-  const std::unordered_set<std::string> updated =
-      Graph(program, BuiltinOps(), {}, {}, [](const Op&) {
-        return Preference{};
-      }).UpdatedPersistables();
-  std::vector<std::string> names(updated.begin(), updated.end());
-  std::ranges::sort(names);
-  return names;
-}
 
 std::vector<std::string> TrainedNames(const AdaptedModel& adapted) {
   std::vector<std::string> names;

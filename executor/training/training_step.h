@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -52,7 +53,7 @@ class TrainingStep {
   NamedTensors state_;
   // The objective with batch statistics, and the variables that it keeps them in.
   Program forward_;
-  std::vector<std::string> statistics_;
+  std::set<std::string> statistics_;
   // Inputs: the run's share of the step's examples, the dropout key, and whether the run is the
   // step's last. The last two are empty where the program has no use for them.
   std::string share_;

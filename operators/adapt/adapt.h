@@ -25,8 +25,8 @@ void ReplaceHead(EditableModel& model, const std::string& output, int64_t classe
 
 // The steps below edit a copy of the model, which has one output.
 
-// How many axes of the output follow that of the classes, going by a final softmax or matrix
-// product; nothing if there is neither.
+// How many axes of the output follow that of the classes, going by the last softmax, matrix product
+// or convolution, and the views and transposes after it; nothing if that does not tell.
 std::optional<size_t> AxesAfterClasses(EditableModel& scorer);
 
 // Bypasses a final softmax, log softmax or sigmoid.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "framework/ir/program_names.h"
 #include "operators/builtins.h"
 
 namespace weir::adapt {
@@ -42,19 +43,12 @@ EditableModel::EditableModel(const Model& model, Evaluator evaluator)
     : blocks(model.program.blocks()),
       persistables(model.program.persistables()),
       metadata(model.program.metadata()),
+      names(NamesIn(model.program)),
       evaluate(std::move(evaluator)) {
   for (size_t i = 0; i < persistables.size(); ++i) {
     const std::string& name = persistables[i].name;
     positions_[name] = i;
-    names.Reserve(name);
     scope.Set(name, model.scope.Get(name));
-  }
-  for (const Block& block : blocks) {
-    for (const Variable& input : block.inputs) names.Reserve(input.name);
-    for (const Op& op : block.ops) {
-      names.Reserve(op.name);
-      for (const std::string& output : op.outputs) names.Reserve(output);
-    }
   }
 }
 

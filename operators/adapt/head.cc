@@ -51,7 +51,7 @@ class HeadReplacer {
       const bool passes =
           IsView(*op) || IsElementwise(*op) ||
           IsOneOf(*op, {"softmax", "log_softmax", "transpose", "global_average_pool",
-                        "average_pool", "max_pool", "reduce_mean", "reduce_max"});
+                        "average_pool", "max_pool", "reduce_mean", "reduce_max", "resize"});
       const bool is_layer = IsProduct(*op) && varying_.contains(op->inputs[0]);
       if ((!passes && !is_layer) || CountVarying(*op) != 1) {
         Fail("the output {} comes from {}, not from a linear layer", Quoted(output), Describe(*op));
@@ -118,11 +118,21 @@ class HeadReplacer {
     if (op.type == "transpose") {
       const std::vector<int64_t> order = PermutationOf(BuiltinOps().View(op), in->size());
       axes_after_ = order.end() - std::ranges::find(order, static_cast<int64_t>(axis)) - 1;
+    } else if (op.type == "resize") {
+      FitSizes(op, axis, in->size());
     } else if (IsView(op) || in->size() != out->size()) {
       const size_t found = FindClassAxis(op, *in, axis, *out);
       axes_after_ = out->size() - 1 - found;
       if (op.type == "reshape") ReplaceSize({&op, 1}, found);
     }
+  }
+
+  void FitSizes(Op& resize, size_t axis, size_t rank) {
+    constexpr size_t kSizes = 3;
+    const OpView view = BuiltinOps().View(resize);
+    const bool lists_all_axes =
+        view.has_input(kSizes) && ShapeOf({&resize, kSizes}) == Shape{static_cast<int64_t>(rank)};
+    if (lists_all_axes) ReplaceSize({&resize, kSizes}, axis);
   }
 
   size_t FindClassAxis(const Op& op, std::span<const Dim> in, size_t axis,

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "framework/ir/emitter.h"
 #include "operators/adapt/adapt.h"
 #include "operators/builtins.h"
+#include "operators/defs/movement.h"
 #include "platform/fail.h"
 
 namespace weir::adapt {
@@ -31,6 +33,39 @@ bool FindActivations(const EditableModel& scorer, const Wiring& wiring, const st
   });
 }
 
+// Where an axis of a view's or a transpose's input lies in its output, if it stays whole.
+std::optional<size_t> AxisAfterMove(const Op& op, std::span<const Dim> in, size_t axis,
+                                    std::span<const Dim> out) {
+  if (op.type == "transpose") {
+    const std::vector<int64_t> order = PermutationOf(BuiltinOps().View(op), in.size());
+    return std::ranges::find(order, static_cast<int64_t>(axis)) - order.begin();
+  }
+  for (size_t at = out.size(); at-- > 0;) {
+    if (out[at] == in[axis] && EqualProducts(in.subspan(axis + 1), out.subspan(at + 1))) return at;
+  }
+  return std::nullopt;
+}
+
+// The input of an op that carries the scores through it, or null.
+const std::string* ScoresOf(const Op& op, const Wiring& wiring, const ModelFacts& facts) {
+  if (IsView(op) || IsOneOf(op, {"transpose", "resize", kCastOp})) return op.inputs.data();
+  if (!IsElementwise(op)) return nullptr;
+  // A bias may be either operand.
+  const auto data = std::ranges::find_if(op.inputs, [&](const std::string& input) {
+    return wiring.Writer(input) != nullptr && facts[input].type == facts[op.outputs[0]].type;
+  });
+  return data == op.inputs.end() ? nullptr : &*data;
+}
+
+std::optional<size_t> AxesAfterClassesOf(const Op& layer, const ModelFacts& facts) {
+  if (IsOneOf(layer, {"matmul", "linear"})) return 0;
+  const Dims* dims = facts.dims(layer.outputs[0]);
+  if (dims == nullptr) return std::nullopt;
+  if (IsOneOf(layer, {"conv", "conv_transpose"})) return dims->size() - 2;
+  if (!IsOneOf(layer, {"softmax", "log_softmax"})) return std::nullopt;
+  return dims->size() - 1 - NormalizeAxis(BuiltinOps().View(layer).integer("axis"), dims->size());
+}
+
 }  // namespace
 
 void ExposeLogits(EditableModel& scorer, Notices& notices) {
@@ -50,19 +85,24 @@ void ExposeLogits(EditableModel& scorer, Notices& notices) {
 std::optional<size_t> AxesAfterClasses(EditableModel& scorer) {
   const Wiring wiring(scorer);
   const ModelFacts facts(scorer);
+  std::vector<const Op*> moves;
   const Op* op = wiring.Writer(scorer.blocks[0].outputs[0].name);
-  while (op != nullptr && (IsElementwise(*op) || op->type == kIdentityOp)) {
-    // A bias may be either operand.
-    const auto data = std::ranges::find_if(op->inputs, [&](const std::string& input) {
-      return wiring.Writer(input) != nullptr && facts[input].type == facts[op->outputs[0]].type;
-    });
-    op = data == op->inputs.end() ? nullptr : wiring.Writer(*data);
+  while (op != nullptr) {
+    const std::string* scores = ScoresOf(*op, wiring, facts);
+    if (scores == nullptr) break;
+    if ((IsView(*op) && op->type != kIdentityOp) || op->type == "transpose") moves.push_back(op);
+    op = wiring.Writer(*scores);
   }
-  if (op == nullptr) return std::nullopt;
-  if (IsOneOf(*op, {"matmul", "linear"})) return 0;
-  const Dims* dims = facts.dims(op->outputs[0]);
-  if (!IsOneOf(*op, {"softmax", "log_softmax"}) || dims == nullptr) return std::nullopt;
-  return dims->size() - 1 - NormalizeAxis(BuiltinOps().View(*op).integer("axis"), dims->size());
+  std::optional<size_t> after = op != nullptr ? AxesAfterClassesOf(*op, facts) : std::nullopt;
+  for (const Op* move : std::views::reverse(moves)) {
+    const Dims* in = facts.dims(move->inputs[0]);
+    const Dims* out = facts.dims(move->outputs[0]);
+    if (!after || in == nullptr || out == nullptr || *after >= in->size()) return std::nullopt;
+    const std::optional<size_t> axis = AxisAfterMove(*move, *in, in->size() - 1 - *after, *out);
+    if (!axis) return std::nullopt;
+    after = out->size() - 1 - *axis;
+  }
+  return after;
 }
 
 void MoveClassesToAxis1(EditableModel& scorer, std::optional<size_t> axes_after, Notices& notices) {

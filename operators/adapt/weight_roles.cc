@@ -20,7 +20,7 @@ bool PassesWeightOn(const Use& use) {
 }
 
 bool IsLayer(const Op& op) {
-  return IsProduct(op) || IsOneOf(op, {"batch_norm", "layer_norm", "rms_norm"});
+  return IsProduct(op) || IsOneOf(op, {"conv_transpose", "batch_norm", "layer_norm", "rms_norm"});
 }
 
 // Masks are added as zeros and huge negative numbers, or multiplied as zeros and ones.

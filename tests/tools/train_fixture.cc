@@ -7,24 +7,13 @@
 #include <fstream>
 #include <iterator>
 
-#include "framework/tensor_values.h"
+#include "tests/executor/trainer/samples.h"
 #include "weir/model.h"
 
 namespace weir {
 
 TrainTest::TrainTest() {
-  WriteModel("net.weir", R"(
-    input x: f32[batch, 2]
-    parameter first: f32[2, 2] = {1, 0.5, -0.5, 1}
-    parameter scale: f32[2] = {1, 2}
-    parameter bias: f32[2] = {0, 0.5}
-    persistable mean: f32[2] = {0, 0}
-    persistable variance: f32[2] = {1, 1}
-    parameter w: f32[2, 3] = {0.5, -0.25, 0, 0.125, 1, -1}
-    hidden = matmul(x, first) @name(dense)
-    normal = batch_norm(hidden, scale, bias, mean, variance) @name(norm)
-    y = matmul(normal, w) @name(head)
-    output y)");
+  Save(StatefulModel(/*dropout=*/0), folder_ / "net.weir");
   std::vector<double> points;
   std::vector<int32_t> labels;
   for (int i = 0; i < 21; ++i) {
@@ -51,10 +40,9 @@ std::vector<nlohmann::json> TrainTest::ReadLog(const std::string& name) const {
 }
 
 std::vector<double> TrainTest::WeightsIn(const std::string& name) const {
-  const Model model = Load(folder_ / name);
   std::vector<double> weights;
-  for (const Persistable& kept : model.program.persistables()) {
-    std::ranges::copy(ValuesAs<double>(model.scope.Get(kept.name)), std::back_inserter(weights));
+  for (const auto& [variable, values] : WeightsOf(Load(folder_ / name))) {
+    weights.insert(weights.end(), values.begin(), values.end());
   }
   return weights;
 }

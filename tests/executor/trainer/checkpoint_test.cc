@@ -99,6 +99,24 @@ TEST_F(CheckpointTest, AFinishedRunAtAConstantRateCanBeMadeLonger) {
   EXPECT_TRUE(FailsWith([&] { Make(); }, {"at step 16", "ends at step 8"}));
 }
 
+TEST_F(CheckpointTest, GivesItsModelWhenTheScheduleWasSetByTheSteps) {
+  options_.epochs.reset();
+  options_.steps = 12;
+  Weights saved;
+  {
+    std::atomic<bool> stop = false;
+    Trainer first = Make();
+    first.Train([&](const StepReport&) { stop = true; }, &stop);
+    saved = WeightsOf(first.model());
+  }
+  options_.steps = 1;
+  EXPECT_EQ(Trained(model_, data_, options_), saved);
+  options_.steps = 5;
+  EXPECT_TRUE(FailsWith([&] { Make(); }, {"scheduled steps is 12, but this run's is 5"}));
+  options_.steps = 12;
+  EXPECT_EQ(Trained(model_, data_, options_), Uninterrupted());
+}
+
 TEST_F(CheckpointTest, StartingAfreshDoesNotReplaceAnEarlierRun) {
   EXPECT_THAT(Make().notices(), Contains(HasSubstr("starts from the beginning")));
   TrainUntil(2);

@@ -105,7 +105,7 @@ TEST_F(ExamplesTest, FilesOfOtherDtypesTrainAsTheTensorsDo) {
 }
 
 TEST_F(ExamplesTest, AScalarIsFedWithEveryBatch) {
-  const Model model = ModelOf(R"(
+  const Model model = ModelFromText(R"(
     input x: f32[batch, 1], gain: f32[]
     parameter w: f32[1, 1] = {1}
     p = matmul(x, w)

@@ -8,11 +8,6 @@
 
 namespace weir {
 
-Model ModelOf(const std::string& statements) {
-  const std::string text = "weir 1\n" + statements + "\n";
-  return LoadFromBytes(std::as_bytes(std::span(text)));
-}
-
 Model LinearModel(const std::string& batch) {
   // A softmax over the examples, times zero, changes no result but ties the model to its batch
   // size.
@@ -23,7 +18,7 @@ Model LinearModel(const std::string& batch) {
     summed = matmul(mixed, column)
     nothing = mul(summed, zero)
     t = add(p, nothing))";
-  return ModelOf(fmt::format(R"(
+  return ModelFromText(fmt::format(R"(
     input x: f32[{}, 2]
     parameter w: f32[2, 3] = {{0.5, -0.25, 0, 0.125, 1, -1}}
     parameter b: f32[3] = {{0, 0.5, -0.5}}
@@ -31,23 +26,24 @@ Model LinearModel(const std::string& batch) {
     {}
     y = add(t, b) @name(shift)
     output y)",
-                             batch, tie));
+                                   batch, tie));
 }
 
-Model StatefulModel() {
-  return ModelOf(R"(
+Model StatefulModel(double dropout) {
+  return ModelFromText(fmt::format(R"(
     input x: f32[batch, 2]
-    parameter first: f32[2, 2] = {1, 0.5, -0.5, 1}
-    parameter scale: f32[2] = {1, 2}
-    parameter bias: f32[2] = {0, 0.5}
-    persistable mean: f32[2] = {0, 0}
-    persistable variance: f32[2] = {1, 1}
-    parameter w: f32[2, 3] = {0.5, -0.25, 0, 0.125, 1, -1}
+    parameter first: f32[2, 2] = {{1, 0.5, -0.5, 1}}
+    parameter scale: f32[2] = {{1, 2}}
+    parameter bias: f32[2] = {{0, 0.5}}
+    persistable mean: f32[2] = {{0, 0}}
+    persistable variance: f32[2] = {{1, 1}}
+    parameter w: f32[2, 3] = {{0.5, -0.25, 0, 0.125, 1, -1}}
     hidden = matmul(x, first) @name(dense)
     normal = batch_norm(hidden, scale, bias, mean, variance) @name(norm)
-    thinned = dropout(normal, ratio = 0.25) @name(drop)
+    thinned = dropout(normal, ratio = {}) @name(drop)
     y = matmul(thinned, w) @name(head)
-    output y)");
+    output y)",
+                                   dropout));
 }
 
 Tensor Noise(const Shape& shape, uint32_t seed) {

@@ -7,17 +7,16 @@
 #include <string>
 #include <vector>
 
+#include "tests/support/models.h"
 #include "weir/trainer.h"
 
 namespace weir {
-
-Model ModelOf(const std::string& statements);
 
 // y = x @ w + b, with x: f32[BATCH, 2] and three outputs. A number as `batch` is baked in.
 Model LinearModel(const std::string& batch = "batch");
 // The same behind a dense layer with batch norm and dropout, so that a step has every kind of
 // state.
-Model StatefulModel();
+Model StatefulModel(double dropout = 0.25);
 
 // Seeded numbers from -1 to 1.
 Tensor Noise(const Shape& shape, uint32_t seed);

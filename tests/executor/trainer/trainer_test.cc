@@ -133,7 +133,7 @@ TEST(TrainerTest, ValidationIsWhatTheTrainedModelGives) {
 }
 
 TEST(TrainerTest, BinaryAccuracyThresholdsTheLogitAtZero) {
-  const Model model = ModelOf(R"(
+  const Model model = ModelFromText(R"(
     input x: f32[batch, 1]
     parameter w: f32[1, 1] = {1}
     y = matmul(x, w)
@@ -150,7 +150,7 @@ TEST(TrainerTest, BinaryAccuracyThresholdsTheLogitAtZero) {
 }
 
 TEST(TrainerTest, ClassesMayBeOnTheLastAxisOfASequence) {
-  const Model model = ModelOf(R"(
+  const Model model = ModelFromText(R"(
     input x: f32[batch, 5, 2]
     parameter w: f32[2, 3] = {0.5, -0.25, 0, 0.125, 1, -1}
     parameter b: f32[3] = {0, 0.5, -0.5}
@@ -204,7 +204,7 @@ TEST(TrainerTest, ALoneLastExampleGetsCompanyOnlyIfABatchNormNeedsIt) {
   EXPECT_EQ(Trained(StatefulModel(), three, PlainSgd(2)),
             Trained(StatefulModel(), four, PlainSgd(2)));
 
-  const Model spatial = ModelOf(R"(
+  const Model spatial = ModelFromText(R"(
     input x: f32[batch, 2]
     parameter scale: f32[1] = {1}; parameter bias: f32[1] = {0}
     persistable mean: f32[1] = {0}; persistable variance: f32[1] = {1}

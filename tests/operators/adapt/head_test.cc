@@ -57,6 +57,29 @@ TEST(AdaptLogits, ClassesOfTokensMoveToAxis1) {
                     Floats({1, 3, 2}, {1, 10, 2, 20, 3, 30})));
 }
 
+// All sizes are 2, so that only the ops tell which axis holds the classes.
+TEST(AdaptLogits, ClassesAreFollowedThroughTransposesAndReshapes) {
+  std::vector<GraphMaker> ends(4);
+  for (const size_t i : {0, 1}) {
+    ends[i].Initializer("w", Floats({2, 1, 1}, {1, 2})).Initializer("row", List({-1, 1, 2}));
+    ends[i].Node("Reshape", {"x", "row"}, {"a"}).Node("Conv", {"a", "w"}, {"b"});
+    ends[i].Node(i == 0 ? "Identity" : "Softmax", {"b"}, {"c"},
+                 i == 0 ? Settings{} : Settings{{"axis", 1}});
+    ends[i].Node("Transpose", {"c"}, {"y"}, {{"perm", Ints{0, 2, 1}}});
+  }
+  for (const size_t i : {2, 3}) {
+    ends[i].Initializer("w", Floats({1, 2}, {1, 2})).Initializer("column", List({-1, 1}));
+    ends[i].Node("Reshape", {"x", "column"}, {"a"}).Node("Gemm", {"a", "w"}, {"b"});
+    ends[i].Initializer("tokens", List({-1, 2, 2})).Node("Reshape", {"b", "tokens"}, {"c"});
+    ends[i].Node("Transpose", {"c"}, {"y"}, {{"perm", i == 2 ? Ints{0, 1, 2} : Ints{0, 2, 1}}});
+  }
+  for (GraphMaker& g : ends) {
+    const Model model = g.Input("x", F32({"n", 2})).Output("y").Import();
+    EXPECT_TRUE(Close(Scores(Adapt(model, {}), Floats({1, 2}, {1, 10})),
+                      Floats({1, 2, 2}, {1, 10, 2, 20})));
+  }
+}
+
 TEST(AdaptHead, EveryFormOfLinearLayerIsReplaced) {
   std::vector<GraphMaker> heads(5);
   heads[0].Initializer("w", Random({7, 4})).Initializer("b", Random({7}));
@@ -88,6 +111,19 @@ TEST(AdaptHead, EveryFormOfLinearLayerIsReplaced) {
     }
     EXPECT_TRUE(Close(Scores(Adapt(model, {.num_classes = 3}), x), Scores(adapted, x)));
     EXPECT_FALSE(Close(Scores(Adapt(model, {.num_classes = 3, .seed = 1}), x), Scores(adapted, x)));
+  }
+}
+
+TEST(AdaptHead, ASegmentationMayBeResizedAfterIt) {
+  for (const Names& inputs : {Names{"c", "", "scales"}, Names{"c", "", "", "sizes"}}) {
+    GraphMaker g;
+    g.Input("x", F32({1, 2, 2, 2})).Output("y", F32({1, 7, 4, 4}));
+    g.Initializer("scales", Floats({4}, {1, 1, 2, 2})).Initializer("sizes", List({1, 7, 4, 4}));
+    g.Initializer("w", Random({7, 2, 1, 1})).Node("Conv", {"x", "w"}, {"c"});
+    const AdaptedModel adapted =
+        Adapt(g.Node("Resize", inputs, {"y"}).Import(), {.num_classes = 3});
+    EXPECT_EQ(adapted.model.program.outputs()[0].type, F32({1, 3, 4, 4}));
+    EXPECT_EQ(Output(adapted.model, Random({1, 2, 2, 2})).shape(), Shape({1, 3, 4, 4}));
   }
 }
 

@@ -105,6 +105,26 @@ TEST(AdaptParameters, WhatAnExporterMadeUpIsNotTrained) {
   EXPECT_EQ(adapted.fixed_batch, 0);
 }
 
+TEST(AdaptParameters, AnExactNameTrainsAFloatInAnyPosition) {
+  GraphMaker g;
+  g.Input("x", F32({"n", 2})).Output("y").Initializer("w", Random({2, 2}));
+  g.Initializer("widths", Random({2})).Initializer("temperature", Tensor::Scalar(2.0F));
+  g.Node("MatMul", {"x", "w"}, {"a"}).Node("Div", {"a", "widths"}, {"b"});
+  const Model model = g.Node("Mul", {"b", "temperature"}, {"y"}).Import();
+  EXPECT_THAT(Trained(Adapt(model, {.train = {"*"}})), ElementsAre("w"));
+  EXPECT_THAT(Trained(Adapt(model, {.train = {"temperature", "widths", "*"}})),
+              ElementsAre("w", "widths", "temperature"));
+}
+
+TEST(AdaptParameters, ATransposedConvolutionIsALayer) {
+  GraphMaker g;
+  g.Input("x", F32({"n", 2, 1})).Output("y").Initializer("v", Random({2, 2}));
+  g.Initializer("w", Random({2, 3, 2})).Node("ConvTranspose", {"x", "w"}, {"a"});
+  g.Initializer("bias", Random({3, 1})).Node("Add", {"a", "bias"}, {"b"});
+  EXPECT_THAT(Trained(Adapt(g.Node("MatMul", {"b", "v"}, {"y"}).Import(), {})),
+              UnorderedElementsAre("w", "bias", "v"));
+}
+
 TEST(AdaptParameters, PatternsMatchNamesAndReaders) {
   const Model model = TwoLayers().Import();
   EXPECT_THAT(Trained(Adapt(model, {.freeze = {"/body/*"}})), ElementsAre("w", "head.bias"));

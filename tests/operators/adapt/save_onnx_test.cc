@@ -130,6 +130,17 @@ TEST_F(SaveOnnxTest, ANewHeadHasItsShapesDeclared) {
             expected.graph().output(0).SerializeAsString());
 }
 
+TEST_F(SaveOnnxTest, AResizeAfterANewHeadGetsItsOwnSizes) {
+  GraphMaker g;
+  g.Input("x", F32({1, 7, 2, 2})).Output("y", F32({1, 7, 4, 4}));
+  g.Initializer("sizes", List({1, 7, 4, 4})).Initializer("w", Random({7, 7, 1, 1}));
+  g.Node("Resize", {"x", "", "", "sizes"}, {"a"}).Node("Conv", {"a", "w"}, {"b"});
+  g.Node("Resize", {"b", "", "", "sizes"}, {"y"}).Named("last");
+  const onnx::ModelProto written = Save(Train(g.Proto(), {.num_classes = 3}), {1, 7, 2, 2});
+  EXPECT_THAT(written.graph().node(0).input(), ElementsAre("x", "", "", "sizes"));
+  EXPECT_THAT(written.graph().node(2).input(), ElementsAre("b", "", "", "last.shape"));
+}
+
 TEST_F(SaveOnnxTest, TheSourceCanBeReplacedAgainAndAgain) {
   AdaptedModel adapted = Train(Classifier().Proto(), {.num_classes = 3});
   Save(adapted, {1, 2}, "in.onnx");
