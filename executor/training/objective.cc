@@ -82,12 +82,17 @@ std::string Objective::MatchClasses(const std::string& prediction, const Shape& 
         "the model gives one score for each example, but cross-entropy needs one for each class. "
         "Use the loss bce or mse, or set the number of classes.");
   }
+  if (scores == given) {
+    Fail(
+        "{} have the shape {}, with a value for each class. Give class numbers, such as the argmax "
+        "of one-hot rows, or use the loss bce or mse.",
+        labels.label(), ToString(labels.shape()));
+  }
   if (!std::ranges::equal(std::span(scores).subspan(1), given)) {
-    Fail("{} have the shape {}, but the model scores {}. {}", labels.label(),
-         ToString(labels.shape()), ToString(Prepend(labels.count(), example_shape)),
-         scores == given ? "Give class numbers, such as the argmax of one-hot rows, or use the "
-                           "loss bce or mse."
-                         : "Give class numbers in that shape without axis 1, that of the classes.");
+    Fail(
+        "{} have the shape {}, but the model scores {}. Give class numbers in that shape without "
+        "axis 1, that of the classes.",
+        labels.label(), ToString(labels.shape()), ToString(Prepend(labels.count(), example_shape)));
   }
   label_shape_ = Shape(given);
   classes_ = scores.front();

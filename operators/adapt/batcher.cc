@@ -90,6 +90,7 @@ Batcher::Outcome Batcher::Visit(Op& op, Emitter& e) {
     if (IsView(op)) return VisitView(op, e);
     if (op.type == "expand") return VisitExpand(op, e);
     if (op.type == "slice") return VisitSlice(op, e);
+    if (op.type == "resize") return VisitResize(op, e);
     if (const Outcome outcome = VisitLookUp(op, e)) return outcome;
   }
   return VisitLoop(op, e);

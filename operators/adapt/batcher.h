@@ -43,6 +43,7 @@ class Batcher {
   Outcome VisitReshape(Op& op, Emitter& e);
   Outcome VisitExpand(Op& op, Emitter& e);
   Outcome VisitSlice(Op& op, Emitter& e);
+  Outcome VisitResize(Op& op, Emitter& e);
   Outcome VisitLookUp(Op& op, Emitter& e);
   // Makes `shape` or `size` give what it does at the original batch size.
   bool VisitSizes(Op& op, Emitter& e);

@@ -155,4 +155,30 @@ Batcher::Outcome Batcher::VisitSlice(Op& op, Emitter& e) {
   return from;
 }
 
+Batcher::Outcome Batcher::VisitResize(Op& op, Emitter& e) {
+  constexpr size_t kScales = 2;
+  constexpr size_t kSizes = 3;
+  const Batching from = batched_.at(op.inputs[0]);
+  const Dims& in = DimsOf(op.inputs[0]);
+  const OpView view = BuiltinOps().View(op);
+  const Ints axes = view.integers("axes");
+  const auto listed = std::ranges::find(
+      axes, from.axis, [&](int64_t axis) { return NormalizeAxis(axis, in.size()); });
+  if (listed == axes.end() && !axes.empty()) return from;
+  const size_t index = axes.empty() ? from.axis : listed - axes.begin();
+  if (view.text("coordinate_transformation_mode") == "tf_crop_and_resize") return std::nullopt;
+
+  if (!view.has_input(kSizes) || DimsOf(op.inputs[kSizes])[0] == 0) {
+    const Tensor& scales = facts_[op.inputs[kScales]].constant;
+    return scales.defined() && ValuesAs<double>(scales)[index] == 1 ? Outcome(from) : std::nullopt;
+  }
+  const Dim& before = in[from.axis];
+  const bool keeps_size = before.is_number() && DimsOf(op.outputs[0])[from.axis] == before;
+  if (!keeps_size || view.text("keep_aspect_ratio_policy") != "stretch") return std::nullopt;
+  const auto axis = static_cast<int64_t>(from.axis);
+  const std::string size = e.Call("shape", {op.inputs[0]}, {{"start", axis}, {"end", axis + 1}});
+  op.inputs[kSizes] = Splice(op.inputs[kSizes], index, size, e);
+  return from;
+}
+
 }  // namespace weir::adapt

@@ -115,6 +115,27 @@ TEST(Rebatch, MasksThatAreReadByIndex) {
   EXPECT_EQ(AdaptAsItIs(swapped.Import()).fixed_batch, 2);
 }
 
+TEST(Rebatch, ImagesThatAreResized) {
+  for (const int64_t n : {1, 2}) {
+    const auto resized = [&](const Tensor& list, Settings settings = {}) {
+      Chain c({n, 2, 3, 4});
+      settings.emplace("mode", "linear");
+      const bool are_sizes = list.dtype() == DType::kI64;
+      return c.Then("Resize", are_sizes ? Names{"", "", c.Add(list)} : Names{"", c.Add(list)},
+                    settings);
+    };
+    ExpectRebatched(resized(List({n, 2, 6, 5})), {n, 2, 3, 4});
+    ExpectRebatched(resized(List({6, 5}), {{"axes", Ints{2, 3}}}), {n, 2, 3, 4});
+    ExpectRebatched(resized(List({5, n}), {{"axes", Ints{-1, 0}}}), {n, 2, 3, 4});
+    ExpectRebatched(resized(Floats({4}, {1, 1, 2, 2})), {n, 2, 3, 4});
+    // Both keep this number of examples, but would not keep another.
+    EXPECT_EQ(AdaptAsItIs(resized(Floats({4}, {1.25, 1, 2, 2})).Import()).fixed_batch, n);
+    const Chain in_proportion =
+        resized(List({n, 2, 6, 8}), {{"keep_aspect_ratio_policy", "not_larger"}});
+    EXPECT_EQ(AdaptAsItIs(in_proportion.Import()).fixed_batch, n);
+  }
+}
+
 TEST(Rebatch, OpenLengthsStayOpen) {
   Chain c({1, "tokens", 4});
   const std::string sizes = c.Call("Shape", {c.last()});
