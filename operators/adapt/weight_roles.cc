@@ -19,8 +19,10 @@ bool PassesWeightOn(const Use& use) {
          IsOneOf(op, {"transpose", "slice", "split", "concat", "expand", "tile", "pad", "div"});
 }
 
+bool IsLinear(const Op& op) { return IsProduct(op) || op.type == "conv_transpose"; }
+
 bool IsLayer(const Op& op) {
-  return IsProduct(op) || IsOneOf(op, {"conv_transpose", "batch_norm", "layer_norm", "rms_norm"});
+  return IsLinear(op) || IsOneOf(op, {"batch_norm", "layer_norm", "rms_norm"});
 }
 
 // Masks are added as zeros and huge negative numbers, or multiplied as zeros and ones.
@@ -143,7 +145,7 @@ std::string WeightRoles::LayerOfBias(const Use& use) const {
   } else if (use.slot != 2) {
     return "";
   }
-  if (layer == nullptr || !IsProduct(*layer) || varying_.contains(layer->inputs[1])) return "";
+  if (layer == nullptr || !IsLinear(*layer) || varying_.contains(layer->inputs[1])) return "";
   // Each use of a shared layer may have a transpose of its own.
   std::string weights = layer->inputs[1];
   for (const Op* op = wiring_.Writer(weights); op != nullptr && !op->inputs.empty();

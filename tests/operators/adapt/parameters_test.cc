@@ -117,12 +117,14 @@ TEST(AdaptParameters, AnExactNameTrainsAFloatInAnyPosition) {
 }
 
 TEST(AdaptParameters, ATransposedConvolutionIsALayer) {
-  GraphMaker g;
-  g.Input("x", F32({"n", 2, 1})).Output("y").Initializer("v", Random({2, 2}));
-  g.Initializer("w", Random({2, 3, 2})).Node("ConvTranspose", {"x", "w"}, {"a"});
-  g.Initializer("bias", Random({3, 1})).Node("Add", {"a", "bias"}, {"b"});
-  EXPECT_THAT(Trained(Adapt(g.Node("MatMul", {"b", "v"}, {"y"}).Import(), {})),
-              UnorderedElementsAre("w", "bias", "v"));
+  for (const int64_t channels : {1, 3}) {
+    GraphMaker g;
+    g.Input("x", F32({"n", 2, 1})).Output("y").Initializer("v", Random({2, 2}));
+    g.Initializer("w", Random({2, channels, 2})).Node("ConvTranspose", {"x", "w"}, {"a"});
+    g.Initializer("bias", Random({channels, 1})).Node("Add", {"a", "bias"}, {"b"});
+    EXPECT_THAT(Trained(Adapt(g.Node("MatMul", {"b", "v"}, {"y"}).Import(), {})),
+                UnorderedElementsAre("w", "bias", "v"));
+  }
 }
 
 TEST(AdaptParameters, PatternsMatchNamesAndReaders) {
