@@ -1,0 +1,1 @@
+"""The count of ONNX's node tests behind `./dev conformance`."""
