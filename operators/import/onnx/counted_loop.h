@@ -10,10 +10,8 @@ namespace weir::onnx_import {
 // construction and Finish form its body, and may read all earlier terms.
 class CountedLoop {
  public:
-  // `trips` is a size, and the `initial` state keeps its ranks. `outer` is the unfinished loop
-  // whose body this one is part of, if any.
-  CountedLoop(NodeContext& node, const Term& trips, const std::vector<Term>& initial,
-              const CountedLoop* outer = nullptr);
+  // `trips` is a size.
+  CountedLoop(NodeContext& node, const Term& trips, const std::vector<Term>& initial);
 
   int block() const { return block_; }
   // A scalar that counts from 0, or down to 0.
@@ -29,7 +27,6 @@ class CountedLoop {
   Term AddInput(const std::string& initial, const TensorType& type);
 
   NodeContext& node_;
-  int parent_;
   int block_;
   Term trips_;
   Names initial_;

@@ -78,14 +78,19 @@ void Converter::ConvertNode(const Node& node, int block) {
   const std::string type = Printable(node.type);
   Op origin = {.name = op_names_.insert(node.name).second ? node.name : names_.Take(node.name),
                .sources = {{node.name, node.type}}};
-  NodeContext context(*this, node, origin);
+  NodeContext context(*this, node, origin, block);
   for (const auto& [slot, names] : node.inputs) context.SetInput(slot, ReadAll(names));
-  const Names written = WrittenBy(node);
+  Names written = WrittenBy(node);
   Names variables;
+  bool is_converted = false;
   try {
     origin.role = context.Role();
     variables = ApplyRule(context, block, written);
     if (variables.size() != written.size()) Fail("with {} outputs", written.size());
+    for (const auto& [name, variable] : context.other_outputs()) {
+      written.push_back(name);
+      variables.push_back(variable);
+    }
     for (const std::string& leftover : context.Leftovers()) {
       refusals_.Add(fmt::format("the op {} {}", type, leftover), example);
     }
@@ -93,6 +98,7 @@ void Converter::ConvertNode(const Node& node, int block) {
     for (const std::string& name : written) wanted.push_back(NewVariable(name));
     draft_.Append(block, context.TakeFinalOps(variables, wanted));
     variables = wanted;
+    is_converted = true;
   } catch (const Error& error) {
     refusals_.Add(std::string(Trim(fmt::format("the op {} {}", type, error.what()))), example);
     variables.clear();
@@ -107,8 +113,7 @@ void Converter::ConvertNode(const Node& node, int block) {
     if (stored_.contains(name) || variables.empty()) continue;
     current_.erase(name);
     const std::string what =
-        context.has_rule() ? fmt::format("the op {} whose output {} is used", type, Printable(slot))
-                           : "";
+        is_converted ? fmt::format("the op {} whose output {} is used", type, Printable(slot)) : "";
     uncomputed_[name] = {what, example};
   }
   for (size_t i = 0; i < written.size(); ++i) {

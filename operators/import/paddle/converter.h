@@ -24,6 +24,7 @@ class Converter {
   Model Convert(const std::vector<Tensor>& tensors);
 
   const Source& source() const { return source_; }
+  Draft& draft() { return draft_; }
   UniqueNames& names() { return names_; }
   // What is evident, completed by what the file declares.
   TensorType TypeOf(const std::string& variable);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <numbers>
 
 #include "operators/import/paddle/rules.h"
 #include "platform/fail.h"
@@ -10,6 +11,8 @@ namespace weir::paddle_import {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kLargest = std::numeric_limits<double>::max();
+constexpr double kLn2 = std::numbers::ln2;
 
 WriteOne Unary(std::string type) {
   return [type = std::move(type)](NodeContext& node) { return node.Call(type, {node.input("X")}); };
@@ -47,8 +50,10 @@ std::string FloorDivide(NodeContext& node) {
 // The logical ops take any number as a truth value. On bools, the bitwise ones are the same.
 WriteOne Logic(std::string type, bool is_bitwise) {
   return [type = std::move(type), is_bitwise](NodeContext& node) {
-    if (is_bitwise && node.term("X").dtype() != DType::kBool) Fail("on integers");
-    Names operands = {node.As("X", DType::kBool)};
+    if (const Term x = node.term("X"); is_bitwise && x.dtype() != DType::kBool) {
+      return (type == "not" ? -x - 1 : x.Call("bitwise_" + type, {node.input("Y")})).name();
+    }
+    Names operands = {node.As("X", DType::kBool).name()};
     if (type != "not") operands.push_back(node.As("Y", DType::kBool));
     return node.Call(type, operands);
   };
@@ -79,6 +84,15 @@ std::string Clip(NodeContext& node) {
 // Paddle's kernels have dropped some settings, so other values have no one meaning.
 void RequireDefault(NodeContext& node, const char* key, double value) {
   if (node.number(key, value) != value) Fail("with {} = {}", key, node.number(key));
+}
+
+// Paddle 2 takes a half away from zero, and Paddle 3.3 to the even neighbour.
+std::string Round(NodeContext& node) {
+  RequireDefault(node, "decimals", 0);
+  const Term x = node.term("X");
+  const Term even = x.Call("round");
+  if (!node.is_legacy()) return even;
+  return Select(Equal((x - even).Call("abs"), x.Number(0.5)), x + x.Call("sign") / 2, even);
 }
 
 // Softplus is linear above the threshold. From 20 on, f32 cannot tell the difference.
@@ -155,25 +169,67 @@ void AddActivations(Rules& rules) {
   });
   rules.Add("brelu t_min=min t_max=max", "hardtanh X t_min=min t_max=max", Clip);
   rules.Add("prelu", "prelu X Alpha", Prelu);
+  rules.Add("selu", "selu X", [](NodeContext& node) {
+    const Term y = node.term("X").Call("elu", {}, {{"alpha", node.number("alpha")}});
+    return y * node.number("scale");
+  });
+  rules.Add("celu", "celu X", [](NodeContext& node) {
+    const Term x = node.term("X");
+    const double alpha = node.number("alpha", 1);
+    return Select(x > 0, x, (x / alpha).Call("expm1") * alpha);
+  });
+  rules.Add("hard_shrink", "hardshrink X", [](NodeContext& node) {
+    const Term x = node.term("X");
+    return x.Where(x.Call("abs") > node.number("threshold", 0.5));
+  });
+  rules.Add("softshrink lambda=threshold", "softshrink X", [](NodeContext& node) {
+    const Term x = node.term("X");
+    const double threshold = node.number("threshold", 0.5);
+    return x - x.Call("clip", {}, {{"min", -threshold}, {"max", threshold}});
+  });
+  rules.Add("thresholded_relu", "thresholded_relu X", [](NodeContext& node) {
+    const Term x = node.term("X");
+    return Select(x > node.number("threshold", 1), x, x.Number(node.number("value", 0)));
+  });
+}
+
+// Functions of one number that have no setting, and no op of their own.
+void AddFormulas(Rules& rules) {
+  using X = const Term&;
+  const auto add = [&](const std::string& type, const std::function<std::string(X)>& formula) {
+    // The legacy format has the second version of the two tests.
+    rules.Add(type.starts_with("is") ? type + "_v2" : type, type + " X",
+              [formula](NodeContext& node) { return formula(node.term("X")); });
+  };
+  add("cosh", [](X x) { return (x - kLn2).Call("exp") + (-x - kLn2).Call("exp"); });
+  add("isfinite", [](X x) { return Cast(x, DType::kF64).Call("abs") < kInfinity; });
+  add("isinf", [](X x) { return Cast(x, DType::kF64).Call("abs") > kLargest; });
+  add("log10", [](X x) { return x.Call("log") / std::numbers::ln10; });
+  add("log2", [](X x) { return x.Call("log") / kLn2; });
+  add("logsigmoid", [](X x) { return -(-x).Call("softplus"); });
+  add("rsqrt", [](X x) { return x.Call("sqrt").Call("reciprocal"); });
+  add("sinh", [](X x) { return (x.Call("expm1") - (-x).Call("expm1")) / 2; });
+  add("softsign", [](X x) { return x / (x.Call("abs") + 1); });
+  add("square", [](X x) { return x * x; });
+  add("tan", [](X x) { return x.Call("sin") / x.Call("cos"); });
+  add("tanh_shrink", [](X x) { return x - x.Call("tanh"); });
+  add("trunc",
+      [](X x) { return IsFloat(x.dtype()) ? x.Call("sign") * x.Call("abs").Call("floor") : x; });
 }
 
 }  // namespace
 
 void AddElementwiseRules(Rules& rules) {
   AddActivations(rules);
-  for (const std::string type : {"abs", "ceil", "cos", "erf", "exp", "floor", "log", "reciprocal",
-                                 "relu", "sigmoid", "sign", "silu", "sin", "sqrt", "tanh"}) {
+  AddFormulas(rules);
+  for (const std::string type :
+       {"abs",  "acos",    "acosh", "asin",  "asinh", "atan", "atanh", "ceil",
+        "cos",  "erf",     "exp",   "expm1", "floor", "log",  "log1p", "reciprocal",
+        "relu", "sigmoid", "sign",  "silu",  "sin",   "sqrt", "tanh"}) {
     rules.Add(type, type + " X", Unary(type));
   }
   rules.Add("isnan_v2", "isnan X", Unary("is_nan"));
-  rules.Add("round", "round X", [](NodeContext& node) {
-    RequireDefault(node, "decimals", 0);
-    return node.Call("round", {node.input("X")});
-  });
-  rules.Add("rsqrt", "rsqrt X",
-            [](NodeContext& node) { return node.term("X").Call("sqrt").Call("reciprocal"); });
-  rules.Add("square", "square X",
-            [](NodeContext& node) { return node.term("X") * node.term("X"); });
+  rules.Add("round", "round X", Round);
   rules.Add("pow FactorTensor=factor", "pow X y=factor", [](NodeContext& node) {
     const Term x = node.term("X");
     return x.Call("pow", {node.Number("factor", x.dtype(), 1)});
@@ -206,9 +262,15 @@ void AddElementwiseRules(Rules& rules) {
   rules.Add("where", "where Condition X Y", [](NodeContext& node) {
     return node.Call("where", {node.input("Condition"), node.input("X"), node.input("Y")});
   });
+  rules.Add("", "masked_fill X Mask Value", [](NodeContext& node) {
+    const Term x = node.term("X");
+    return Select(node.As("Mask", DType::kBool), node.As("Value", x.dtype()), x);
+  });
   rules.Add("sum", "add_n X", [](NodeContext& node) { return node.Call("sum", node.inputs("X")); });
 
   rules.Add("scale ScaleTensor=scale", "scale X scale", Scale);
+  rules.Add("increment step=value", "increment X",
+            [](NodeContext& node) { return node.term("X") + node.number("value", 1); });
   rules.Add("clip Min=min Max=max", "clip X min max", Clip);
   rules.Add("dropout dropout_implementation=mode", "dropout X Seed dropout_prob", Dropout);
   rules.Add("cast out_dtype=dtype", "cast X", [](NodeContext& node) {
@@ -221,6 +283,7 @@ void AddElementwiseRules(Rules& rules) {
   };
   rules.Add("assign", "assign X", copy);
   rules.Add("", "assign_out X Target", copy);
+  rules.Add("share_data", "share_data X", copy);
 }
 
 }  // namespace weir::paddle_import

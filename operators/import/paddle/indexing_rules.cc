@@ -11,26 +11,28 @@ namespace {
 
 constexpr int64_t kPastTheEnd = std::numeric_limits<int64_t>::max();
 
-// An index i is saved as the range from i to i + 1, which for -1 would end at 0.
+// An index i is saved as the range from i to i + 1, which for -1 would end at 0. Going backwards,
+// Paddle 2 takes -1 for the place before the first.
 std::string Ends(NodeContext& node, const Ints& axes, const Ints& indexed) {
-  Ints for_zero(axes.size());
+  const bool is_old = node.is_legacy() && node.has("steps") && node.is_fixed("steps");
+  const Ints steps = is_old ? node.integers("steps") : Ints(axes.size(), 1);
+  if (steps.size() != axes.size()) Fail("whose bounds do not match its axes");
+  Ints for_zero;
+  Ints for_last;
   for (size_t i = 0; i < axes.size(); ++i) {
-    if (std::ranges::count(indexed, axes[i]) > 0) for_zero[i] = kPastTheEnd;
+    for_zero.push_back(std::ranges::count(indexed, axes[i]) > 0 ? kPastTheEnd : 0);
+    for_last.push_back(steps[i] < 0 ? -kPastTheEnd : -1);
   }
   if (!node.is_fixed("ends")) {
-    const Term ends(node, node.List("ends"), DType::kI64);
-    if (indexed.empty()) return ends;
-    return node.Call("where", {ends.Call("equal", {ends.Number(0)}), node.Longs(for_zero), ends});
+    Term ends(node, node.List("ends"), DType::kI64);
+    if (!indexed.empty()) ends = Select(Equal(ends, ends.Number(0)), node.Longs(for_zero), ends);
+    return is_old ? Select(Equal(ends, ends.Number(-1)), node.Longs(for_last), ends) : ends;
   }
   Ints ends = node.integers("ends");
-  // Going backwards, the legacy strided_slice takes -1 for the place before the first.
-  const bool is_old = node.is_legacy() && node.node().type == "strided_slice";
-  const Ints steps = is_old ? node.integers("steps") : Ints(axes.size(), 1);
-  if (ends.size() != axes.size() || steps.size() != axes.size())
-    Fail("whose bounds do not match its axes");
+  if (ends.size() != axes.size()) Fail("whose bounds do not match its axes");
   for (size_t i = 0; i < ends.size(); ++i) {
     if (ends[i] == 0) ends[i] = for_zero[i];
-    if (ends[i] == -1 && steps[i] < 0) ends[i] = -kPastTheEnd;
+    if (ends[i] == -1) ends[i] = for_last[i];
   }
   return node.Longs(ends);
 }
@@ -39,6 +41,7 @@ std::string Ends(NodeContext& node, const Ints& axes, const Ints& indexed) {
 std::string Sliced(NodeContext& node, const Term& whole) {
   const Ints axes = node.integers("axes");
   const Ints indexed = node.integers("decrease_axis", Ints{});
+  for (const char* key : {"starts", "ends", "steps"}) node.Ignore(key);
   if (axes.empty()) return whole;
   Names bounds = {node.List("starts"), Ends(node, axes, indexed), node.Longs(axes)};
   if (node.has("steps")) bounds.push_back(node.List("steps"));
@@ -52,9 +55,24 @@ std::string Slice(NodeContext& node) {
   return dropped == 0 ? part : node.AsDeclared(part, node.rank("X") - dropped);
 }
 
+// Where the `None`s of an index end up. Paddle numbers them before it drops the indexed axes.
+Ints AddedAxes(NodeContext& node) {
+  Ints added = node.integers("none_axes", Ints{});
+  const Ints listed = added;
+  for (int64_t dropped : node.integers("decrease_axis", Ints{})) {
+    for (size_t i = 0; i < listed.size(); ++i) {
+      if (listed[i] <= dropped) {
+        ++dropped;
+      } else {
+        --added[i];
+      }
+    }
+  }
+  return added;
+}
+
 // Slices the elements' numbers, and scatters the value to those.
 std::string SetValue(NodeContext& node) {
-  if (!node.integers("none_axes", Ints{}).empty()) Fail("that adds axes");
   const Term x = node.term("X");
   node.Ignore("dtype");
   std::string value;
@@ -68,7 +86,8 @@ std::string SetValue(NodeContext& node) {
   const Term count(node, x.Call("size"), DType::kI64);
   const Term numbers = count.Number(0).Call("range", {count, count.Number(1)});
   const Attributes exactly = {{"allowzero", true}};
-  const Term chosen = count.Named(Sliced(node, numbers.Call("reshape", {node.Sizes(x)}, exactly)));
+  Term chosen = count.Named(Sliced(node, numbers.Call("reshape", {node.Sizes(x)}, exactly)));
+  if (const Ints added = AddedAxes(node); !added.empty()) chosen = Unsqueeze(chosen, added);
   const std::string flat = node.Longs({-1});
   const std::string updates =
       node.Call("reshape", {node.Call("expand", {value, node.Sizes(chosen)}), flat});
@@ -86,21 +105,21 @@ std::string Flip(NodeContext& node) {
 }
 
 std::string Roll(NodeContext& node) {
-  const Ints axes = node.integers("axis", Ints{});
-  if (axes.empty()) Fail("without an axis");
+  const bool is_flat = node.integers("axis", Ints{}).empty();
+  const Ints axes = is_flat ? Ints{0} : node.integers("axis");
   if (node.length("shifts") != std::ssize(axes)) Fail("whose shifts do not match its axes");
   const Term shifts(node, node.List("shifts"), DType::kI64);
-  Term x = node.term("X");
+  Term x = is_flat ? Flat(node.term("X")) : node.term("X");
   for (int64_t i = 0; i < std::ssize(axes); ++i) {
-    const int64_t axis = AxisWithin(axes[i], node.rank("X"));
-    const Term size = node.Sizes(node.input("X"), axis, axis + 1);
+    const int64_t axis = is_flat ? 0 : AxisWithin(axes[i], node.rank("X"));
+    const Term size = node.Sizes(x, axis, axis + 1);
     const Term cut = (-shifts.Call("gather", {node.Longs({i})}))
                          .Call("mod", {size.Call("max", {size.Number(1)})});
     const std::string along = node.Longs({axis});
     const Term head = x.Call("slice", {node.Longs({0}), cut, along});
     x = x.Call("slice", {cut, size, along}).Call("concat", {head}, {{"axis", axis}});
   }
-  return x;
+  return is_flat ? Reshape(x, {ShapeOf(node.term("X"))}) : x;
 }
 
 // The first version of the op takes its ids as a column.
@@ -157,6 +176,9 @@ void AddIndexingRules(Rules& rules) {
   rules.Add("take_along_axis Input=X Axis=axis", "take_along_axis X Index", [](NodeContext& node) {
     return node.Call("gather_elements", {node.input("X"), node.input("Index")},
                      {{"axis", node.integer("axis")}});
+  });
+  rules.Add("index_sample", "index_sample X Index", [](NodeContext& node) {
+    return node.Call("gather_elements", {node.input("X"), node.input("Index")}, {{"axis", 1}});
   });
   rules.Add("tril_triu", "tril X", Triangle);
   rules.Add("", "triu X", Triangle);

@@ -48,7 +48,7 @@ std::string BatchNorm(NodeContext& node) {
     const std::string mean = node.As("Mean", x.dtype());
     const auto affine = [&](const char* key, double idle) -> std::string {
       return node.has_input(key) ? node.As(key, x.dtype())
-                                 : x.Number(idle).Call("expand", {node.Sizes(mean)}).name();
+                                 : x.Number(idle).Call("expand", {node.Sizes(mean)});
     };
     return x.Call("batch_norm",
                   {affine("Scale", 1), affine("Bias", 0), mean, node.As("Variance", x.dtype())},
@@ -93,6 +93,14 @@ void AddLayerRules(Rules& rules) {
   rules.Add("matmul_v2 trans_x=transpose_x trans_y=transpose_y", "matmul X Y", Matmul);
   rules.Add("bmm", "bmm X Y", Matmul);
   rules.Add("mul", "", Mul);
+  rules.Add("", "linear_v2 X Y Bias transpose_weight=transpose_y",
+            [](NodeContext& node) { return node.Call("add", {Matmul(node), node.input("Bias")}); });
+  rules.Add("addmm Alpha=alpha Beta=beta", "addmm Input X Y", [](NodeContext& node) {
+    return node.Call("add", {Matmul(node), node.term("Input") * node.number("beta", 1)});
+  });
+  rules.Add("dot", "dot X Y", [](NodeContext& node) {
+    return node.AsDeclared(SumOver(node.term("X") * node.term("Y"), {-1}), node.rank("X") - 1);
+  });
 
   rules.Add("batch_norm data_layout=data_format", "batch_norm X Mean Variance Scale Bias",
             BatchNorm);

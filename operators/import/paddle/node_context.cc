@@ -13,11 +13,12 @@
 
 namespace weir::paddle_import {
 
-NodeContext::NodeContext(Converter& converter, const Node& node, const Op& origin)
+NodeContext::NodeContext(Converter& converter, const Node& node, const Op& origin, int block)
     : Emitter(origin, converter.names()),
       converter_(converter),
       node_(node),
       origin_(origin),
+      block_(block),
       attributes_(node.attributes) {}
 
 bool NodeContext::is_legacy() const {
@@ -25,7 +26,6 @@ bool NodeContext::is_legacy() const {
 }
 
 void NodeContext::Respell(const Spellings& spellings) {
-  has_rule_ = true;
   const auto move_all = [&](auto& from) {
     std::remove_reference_t<decltype(from)> moved;
     for (const auto& [spelling, key] : spellings) {
@@ -59,14 +59,22 @@ Term NodeContext::term(std::string_view key) {
   return {*this, input(key), dtype};
 }
 
+std::vector<Term> NodeContext::terms(std::string_view key) {
+  std::vector<Term> all;
+  for (const std::string& variable : inputs(key)) {
+    all.emplace_back(*this, variable, converter_.TypeOf(variable).dtype);
+  }
+  return all;
+}
+
 int64_t NodeContext::rank(std::string_view key) {
   const std::optional<Dims> dims = type(key).dims;
   if (!dims) Fail("where the rank of its input {} is not evident", key);
   return std::ssize(*dims);
 }
 
-std::string NodeContext::As(std::string_view key, DType dtype) {
-  return type(key).dtype == dtype ? input(key) : Cast(input(key), dtype).name();
+Term NodeContext::As(std::string_view key, DType dtype) {
+  return formula::Cast({*this, input(key), type(key).dtype}, dtype);
 }
 
 Tensor NodeContext::FixedValue(std::string_view key) {
@@ -187,6 +195,56 @@ std::string NodeContext::AsDeclared(const std::string& result, int64_t rank) {
   return dims && dims->size() == 1 ? Call("reshape", {result, Longs({1})}) : result;
 }
 
+void NodeContext::SetOutputs(const std::string& slot, int position, const Names& variables) {
+  auto [entry, end] = node_.by_products.equal_range(is_legacy() ? slot : std::to_string(position));
+  for (size_t i = 0; entry != end && i < variables.size(); ++entry, ++i) {
+    other_outputs_.emplace_back(entry->second, variables[i]);
+  }
+}
+
+std::vector<Term> NodeContext::Repeat(const Term& count, const std::vector<Term>& initial,
+                                      const Step& step) {
+  const Term trips = AsScalar(count);
+  Names inputs = {trips > 0, trips.Number(0).name()};
+  inputs.insert(inputs.end(), initial.begin(), initial.end());
+  Commit(block_);
+
+  Draft& draft = converter_.draft();
+  const int body = draft.AddBlock(block_);
+  const auto argument_like = [&](const Term& term, const TensorType& type) {
+    const Term argument = term.Named(converter_.names().Take(origin_.name + "/state"));
+    draft.AddInput(body, argument, type);
+    return argument;
+  };
+  const Term index = argument_like(trips, {DType::kI64, {}});
+  std::vector<Term> state;
+  for (const Term& term : initial) state.push_back(argument_like(term, TensorType(term.dtype())));
+  std::vector<Variable> outputs = {{Less(index + 1, trips)}, {(index + 1).name()}};
+  for (const Term& next : step(index, state)) outputs.push_back({next.name()});
+  Commit(body);
+  draft.SetOutputs(body, std::move(outputs));
+
+  const Names last = CallWithBlocks(kWhileOp, inputs, {body}, 1 + state.size());
+  for (size_t i = 0; i < state.size(); ++i) state[i] = state[i].Named(last[i + 1]);
+  return state;
+}
+
+void NodeContext::Commit(int block) {
+  std::vector<Op> ops = TakeOps();
+  for (Op& op : ops) Complete(op);
+  converter_.draft().Append(block, std::move(ops));
+}
+
+void NodeContext::Complete(Op& op) {
+  if (const auto owned = op.outputs.empty() ? blocks_.end() : blocks_.find(op.outputs[0]);
+      owned != blocks_.end()) {
+    op.blocks = owned->second;
+  }
+  // False is Paddle's default, and forbids nothing there.
+  const bool wants_onednn = flag("use_mkldnn", false) || flag("use_onednn", false);
+  if (wants_onednn && op.type != kConstantOp) op.attributes[kUseMkldnnAttribute] = true;
+}
+
 OpRole NodeContext::Role() {
   using enum OpRole;
   const int64_t code = integer("op_role", 0);
@@ -199,13 +257,15 @@ OpRole NodeContext::Role() {
 
 Names NodeContext::CallWithBlocks(std::string type, Names inputs, std::vector<int> blocks,
                                   size_t count) {
-  blocks_ = std::move(blocks);
-  return CallForMany(count, std::move(type), std::move(inputs));
+  // An op that changes nothing is left out.
+  if (count == 0) return {};
+  Names outputs = CallForMany(count, std::move(type), std::move(inputs));
+  blocks_[outputs[0]] = std::move(blocks);
+  return outputs;
 }
 
 std::vector<Op> NodeContext::TakeFinalOps(const Names& results, const Names& wanted) {
   std::vector<Op> ops = TakeOps();
-  if (!blocks_.empty()) ops.back().blocks = blocks_;
   std::unordered_map<std::string, std::string> final_names;
   for (const Op& op : ops) {
     for (const std::string& output : op.outputs) final_names[output] = output;
@@ -217,17 +277,16 @@ std::vector<Op> NodeContext::TakeFinalOps(const Names& results, const Names& wan
     final_names[can_rename ? results[i] : Call(kIdentityOp, {results[i]})] = wanted[i];
   }
   for (Op& op : TakeOps()) ops.push_back(std::move(op));
-  // False is Paddle's default, and forbids nothing there.
-  const bool wants_onednn = flag("use_mkldnn", false) || flag("use_onednn", false);
   for (Op& op : ops) {
+    Complete(op);
     for (Names* names : {&op.inputs, &op.outputs}) {
       for (std::string& name : *names) {
         if (const auto found = final_names.find(name); found != final_names.end())
           name = found->second;
       }
     }
-    if (!op.outputs.empty() && op.outputs[0] == wanted[0]) op.name = origin_.name;
-    if (wants_onednn && op.type != kConstantOp) op.attributes[kUseMkldnnAttribute] = true;
+    if (!op.outputs.empty() && !wanted.empty() && op.outputs[0] == wanted[0])
+      op.name = origin_.name;
   }
   return ops;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -7,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "framework/ir/term.h"
+#include "operators/import/formula.h"
 #include "operators/import/paddle/source.h"
 
 namespace weir::paddle_import {
@@ -26,7 +27,7 @@ class NodeContext : public Emitter {
   // Hides Emitter::Ints, for which Longs stands.
   using Ints = paddle_import::Ints;
 
-  NodeContext(Converter& converter, const Node& node, const Op& origin);
+  NodeContext(Converter& converter, const Node& node, const Op& origin, int block);
 
   const Node& node() const { return node_; }
   const Op& origin() const { return origin_; }
@@ -43,9 +44,10 @@ class NodeContext : public Emitter {
   std::string optional_input(std::string_view key) { return has_input(key) ? input(key) : ""; }
   TensorType type(std::string_view key);
   Term term(std::string_view key);
+  std::vector<Term> terms(std::string_view key);
   int64_t rank(std::string_view key);
   // The input, cast if it has another dtype.
-  std::string As(std::string_view key, DType dtype);
+  Term As(std::string_view key, DType dtype);
 
   // Settings that must be known before the run. Without a fallback, each throws if it is missing.
   bool is_fixed(std::string_view key) { return FixedValue(key).defined(); }
@@ -73,11 +75,19 @@ class NodeContext : public Emitter {
   // Before version 2.5 Paddle had no rank 0, and gave [1] instead. The declared type tells which.
   std::string AsDeclared(const std::string& result, int64_t rank);
 
+  // Gives an output other than the first, which has a slot in one format and a position in the
+  // other.
+  void SetOutputs(const std::string& slot, int position, const Names& variables);
+  // Writes a `while` that takes the state through `step` a number of times, and returns the last.
+  using Step = std::function<std::vector<Term>(const Term& index, const std::vector<Term>& state)>;
+  std::vector<Term> Repeat(const Term& count, const std::vector<Term>& initial, const Step& step);
+
   // For the Converter.
+  // Pairs of a name and the variable that SetOutputs gave it.
+  const Spellings& other_outputs() const { return other_outputs_; }
   void SetInput(const std::string& key, Names variables) { inputs_[key] = std::move(variables); }
   // Of the inputs that are given one key, the first that is present wins.
   void Respell(const Spellings& spellings);
-  bool has_rule() const { return has_rule_; }
   OpRole Role();
   Names CallWithBlocks(std::string type, Names inputs, std::vector<int> blocks, size_t count);
   // Returns the ops, which now write each result to the wanted variable.
@@ -87,15 +97,21 @@ class NodeContext : public Emitter {
 
  private:
   Tensor FixedValue(std::string_view key);
+  // Appends the ops that were written so far to a block.
+  void Commit(int block);
+  // Gives an op its blocks, and the node's choice of library.
+  void Complete(Op& op);
 
   Converter& converter_;
   const Node& node_;
   const Op& origin_;
+  int block_;
   std::map<std::string, Names, std::less<>> inputs_;
   Attributes attributes_;
   std::set<std::string, std::less<>> used_;
-  std::vector<int> blocks_;
-  bool has_rule_ = false;
+  Spellings other_outputs_;
+  // By the first output of their owner.
+  std::map<std::string, std::vector<int>> blocks_;
 };
 
 }  // namespace weir::paddle_import

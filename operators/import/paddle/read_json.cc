@@ -239,6 +239,11 @@ class Reader {
       }
       ++position;
     }
+    // The result of an in-place op is its operand, so a later change of either changes both.
+    if (!node.overwrites.empty() && node.results.size() == 1 &&
+        source_.TypeOf(node.overwrites) == source_.TypeOf(node.results[0])) {
+      Alias(op.at("O").at(0), {node.overwrites});
+    }
     return node;
   }
 

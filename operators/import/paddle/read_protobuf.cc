@@ -11,7 +11,14 @@
 namespace weir::paddle_import {
 namespace {
 
-enum VariableKind : uint8_t { kDense = 7, kFeeds = 9, kFetches = 10, kReader = 15, kRaw = 17 };
+enum VariableKind : uint8_t {
+  kDense = 7,
+  kFeeds = 9,
+  kFetches = 10,
+  kArray = 13,
+  kReader = 15,
+  kRaw = 17
+};
 enum ScalarKind : uint8_t { kReal = 3, kComplex = 4 };
 enum AttributeKind : uint8_t {
   kInt,
@@ -92,7 +99,8 @@ TensorType TypeOf(const paddle_pb::TensorType& type) {
 }
 
 bool HoldsResults(const std::string& slot) {
-  return slot == "Out" || slot == "Output" || slot == "Y" || slot == "Result";
+  return slot == "Out" || slot == "Output" || slot == "Y" || slot == "Result" || slot == "Boxes" ||
+         slot == "out";
 }
 
 class Reader {
@@ -158,21 +166,30 @@ class Reader {
     if (kind == kDense && std::cmp_less_equal(dense.type().dims_size(), Shape::kMaxRank)) {
       source_.declared[name] = TypeOf(dense.type());
     }
+    // The JSON format has an op for this.
+    if (kind == kArray) {
+      const auto dtype = Tensor::Scalar<int64_t>(variable.type().array().type().dtype());
+      body.nodes.push_back({.type = "create_array",
+                            .name = fmt::format("create_array_{}", counts_["create_array"]++),
+                            .results = {name},
+                            .attributes = {{"dtype", dtype}}});
+    }
     if (variable.need_check_feed()) checked_.insert(name);
     const bool has_data = kind != kFeeds && kind != kFetches && kind != kReader && kind != kRaw;
     if (variable.persistable() && has_data) source_.stored.push_back({name, source_.TypeOf(name)});
   }
 
-  std::string Resolve(const std::string& name) const {
+  // A name that no block declares belongs to the outermost.
+  std::string Resolve(const std::string& name) {
     for (size_t depth = scopes_.size(); depth-- > 0;) {
       const auto found = scopes_[depth].find(name);
       if (found != scopes_[depth].end()) return found->second;
     }
-    return name;
+    return scopes_.front()[name] = variables_.Take(name);
   }
 
   template <typename List>
-  Names ResolveAll(const List& list) const {
+  Names ResolveAll(const List& list) {
     Names names;
     for (const std::string& name : list) names.push_back(Resolve(name));
     return names;
@@ -210,6 +227,7 @@ class Reader {
         node.attributes[attribute.name()] = ValueOf(attribute);
       }
     }
+    if (node.type == "write_to_array") node.inputs["Array"] = node.results;
     if (node.bodies.size() == 1) SpellControlAsJsonDoes(node);
     return node;
   }

@@ -20,7 +20,7 @@ Term Widened(NodeContext& node, bool widens) {
   const DType own = node.term("X").dtype();
   const bool is_narrow = widens && (own == DType::kBool || own == DType::kI32);
   const DType dtype = node.dtype("dtype", is_narrow ? DType::kI64 : own);
-  return {node, node.As("X", dtype), dtype};
+  return node.As("X", dtype);
 }
 
 WriteOne Reduction(std::string type) {
@@ -39,8 +39,23 @@ std::string Norm(NodeContext& node) {
   const Term x = node.term("X");
   if (order == 2) return node.Call("sqrt", {Reduce(node, "reduce_sum", x * x, axes)});
   if (order == 1) return Reduce(node, "reduce_sum", x.Call("abs"), axes);
-  if (!std::isinf(order)) Fail("with porder = {}", order);
-  return Reduce(node, order > 0 ? "reduce_max" : "reduce_min", x.Call("abs"), axes);
+  if (order == 0) return Reduce(node, "reduce_sum", x.Call("abs").Call("sign"), axes);
+  if (std::isinf(order)) {
+    return Reduce(node, order > 0 ? "reduce_max" : "reduce_min", x.Call("abs"), axes);
+  }
+  const Term powers = x.Call("abs").Call("pow", {x.Number(order)});
+  return node.Call("pow", {Reduce(node, "reduce_sum", powers, axes), x.Number(1 / order)});
+}
+
+std::string LogSumExp(NodeContext& node) {
+  const Term x = node.term("X");
+  Ints axes = node.integers("axis", Ints{0});
+  if (node.flag("reduce_all", false)) axes.clear();
+  // An infinite shift would give NaN.
+  const auto finite = [](const Term& top) { return top.Where(top.Call("abs") < INFINITY); };
+  const Term shift = finite(x.Call("reduce_max", {node.Longs(axes)}));
+  const Term sum = x.Named(Reduce(node, "reduce_sum", (x - shift).Call("exp"), axes));
+  return sum.Call("log") + Reshape(shift, {ShapeOf(sum)});
 }
 
 WriteOne Extreme(std::string type) {
@@ -84,6 +99,17 @@ void AddReductionRules(Rules& rules) {
               fmt::format("{} X axis dims=axis keep_dim=keepdim", type),
               Reduction(fmt::format("reduce_{}", same)));
   }
+  rules.Add("reduce_amax dim=axis keep_dim=keepdim out_dtype=dtype", "amax X",
+            Reduction("reduce_max"));
+  rules.Add("reduce_amin dim=axis keep_dim=keepdim out_dtype=dtype", "amin X",
+            Reduction("reduce_min"));
+  rules.Add("logsumexp", "logsumexp X", LogSumExp);
+  rules.Add("frobenius_norm dim=axis keep_dim=keepdim out_dtype=dtype",
+            "frobenius_norm X axis keep_dim=keepdim", [](NodeContext& node) {
+              node.Ignore("in_dtype");
+              const Term x = Widened(node, false);
+              return node.Call("sqrt", {Reduce(node, "reduce_sum", x * x, node.integers("axis"))});
+            });
   rules.Add("p_norm", "p_norm X", Norm);
   rules.Add("arg_max", "argmax X axis", Extreme("arg_max"));
   rules.Add("arg_min", "argmin X axis", Extreme("arg_min"));

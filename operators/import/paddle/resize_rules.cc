@@ -8,17 +8,16 @@
 namespace weir::paddle_import {
 namespace {
 
-Attributes Sampling(NodeContext& node) {
+Attributes Sampling(NodeContext& node, int64_t axes) {
   const std::string method = node.text("interp_method", "bilinear");
-  if (method != "nearest" && method != "bilinear" && method != "bicubic") {
+  if (method != "nearest" && !method.ends_with("linear") && method != "bicubic") {
     Fail("with interp_method = {}", Quoted(method));
   }
+  const std::string mode = method == "nearest" ? method : method == "bicubic" ? "cubic" : "linear";
   const bool aligns_corners = node.flag("align_corners", true);
   const bool is_centered =
-      (node.integer("align_mode", 1) == 0 && method == "bilinear") || method == "bicubic";
-  // "bilinear" is "linear", and "bicubic" is "cubic".
-  Attributes attributes = {{"mode", method == "nearest" ? method : method.substr(2)},
-                           {"axes", Ints{2, 3}}};
+      (node.integer("align_mode", 1) == 0 && mode == "linear") || mode == "cubic";
+  Attributes attributes = {{"mode", mode}, {"axes", AxesFrom(2, 2 + axes)}};
   const char* unaligned = is_centered ? "pytorch_half_pixel" : "asymmetric";
   attributes["coordinate_transformation_mode"] = aligns_corners ? "align_corners" : unaligned;
   if (method == "nearest")
@@ -26,30 +25,34 @@ Attributes Sampling(NodeContext& node) {
   return attributes;
 }
 
-// The factors of the height and the width as f32, or nothing if none is given.
-std::optional<Term> Scales(NodeContext& node) {
+// The factor of each spatial axis as f32, or nothing if none is given.
+std::optional<Term> Scales(NodeContext& node, int64_t axes) {
   if (!node.has("scale")) return std::nullopt;
   if (!node.is_fixed("scale")) {
-    return Term(node, node.As("scale", DType::kF32), DType::kF32).Call("expand", {node.Longs({2})});
+    return node.As("scale", DType::kF32).Call("expand", {node.Longs({axes})});
   }
   std::vector<float> scales = ValuesAs<float>(node.value("scale"));
   if (scales.empty() || scales[0] <= 0) return std::nullopt;
-  if (scales.size() > 2) Fail("with {} scales", scales.size());
-  return Term(node, node.Constant(Tensor::FromValues<float>({2}, {scales.front(), scales.back()})),
-              DType::kF32);
+  if (scales.size() == 1) scales = std::vector(axes, scales[0]);
+  if (std::ssize(scales) != axes) Fail("with {} scales", scales.size());
+  return Term(node, node.Constant(Tensor::FromValues({axes}, scales)), DType::kF32);
 }
 
 // The first version of these ops samples by the ratio of the sizes, even if a scale is given.
 std::string Resize(NodeContext& node, bool is_first_version) {
-  for (const char* key : {"scale", "out_d", "out_h", "out_w"}) node.Ignore(key);
-  const Attributes attributes = Sampling(node);
+  const int64_t axes = node.rank("X") - 2;
+  if (axes < 1 || axes > 3) Fail("at rank {}", node.rank("X"));
+  node.Ignore("scale");
+  Ints listed = {node.integer("out_d", -1), node.integer("out_h", -1), node.integer("out_w", -1)};
+  listed.erase(listed.begin(), listed.end() - axes);
+  const Attributes attributes = Sampling(node, axes);
   return InChannelsFirst(node, [&](const Term& x) {
     const auto to_sizes = [&](const std::string& sizes) {
       return x.Call("resize", {"", "", sizes}, attributes);
     };
     if (node.has_input("size")) return to_sizes(node.List("size"));
-    const std::optional<Term> scales = Scales(node);
-    if (!scales) return to_sizes(node.Longs({node.integer("out_h"), node.integer("out_w")}));
+    const std::optional<Term> scales = Scales(node, axes);
+    if (!scales) return to_sizes(node.Longs(listed));
     if (!is_first_version) return x.Call("resize", {"", *scales}, attributes);
     return to_sizes(node.Cast(node.Cast(node.Sizes(x, 2), DType::kF32) * *scales, DType::kI64));
   });
@@ -58,7 +61,8 @@ std::string Resize(NodeContext& node, bool is_first_version) {
 }  // namespace
 
 void AddResizeRules(Rules& rules) {
-  for (const char* type : {"nearest_interp", "bilinear_interp", "bicubic_interp"}) {
+  for (const char* type : {"nearest_interp", "linear_interp", "bilinear_interp", "trilinear_interp",
+                           "bicubic_interp"}) {
     constexpr std::string_view kSlots =
         "SizeTensor=size OutSize=size Scale=scale data_layout=data_format";
     rules.Add(fmt::format("{} {}", type, kSlots), "",

@@ -32,8 +32,9 @@ void Rules::Add(std::string_view legacy, std::string_view json, const WriteOne& 
 const Rules& AllRules() {
   static const Rules all = [] {
     Rules rules;
-    for (const auto add : {AddElementwiseRules, AddIndexingRules, AddLayerRules, AddReductionRules,
-                           AddResizeRules, AddShapeRules, AddSourceRules, AddWindowRules}) {
+    for (const auto add : {AddArrayRules, AddDetectionRules, AddElementwiseRules, AddIndexingRules,
+                           AddLayerRules, AddRecurrentRule, AddReductionRules, AddResizeRules,
+                           AddSelectionRules, AddShapeRules, AddSourceRules, AddWindowRules}) {
       add(rules);
     }
     return rules;

@@ -41,11 +41,15 @@ class Rules {
 
 const Rules& AllRules();
 
+void AddArrayRules(Rules& rules);
+void AddDetectionRules(Rules& rules);
 void AddElementwiseRules(Rules& rules);
 void AddIndexingRules(Rules& rules);
 void AddLayerRules(Rules& rules);
+void AddRecurrentRule(Rules& rules);
 void AddReductionRules(Rules& rules);
 void AddResizeRules(Rules& rules);
+void AddSelectionRules(Rules& rules);
 void AddShapeRules(Rules& rules);
 void AddSourceRules(Rules& rules);
 void AddWindowRules(Rules& rules);

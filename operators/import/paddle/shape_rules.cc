@@ -173,6 +173,33 @@ std::string PixelShuffle(NodeContext& node) {
   });
 }
 
+std::string PixelUnshuffle(NodeContext& node) {
+  const Term factor = node.Longs({Factor(node, "downscale_factor")});
+  return InChannelsFirst(node, [&](const Term& x) {
+    const Term blocks = Reshape(
+        x, {ShapeOf(x, 0, 2), Extent(x, 2) / factor, factor, Extent(x, 3) / factor, factor});
+    return Reshape(formula::Transpose(blocks, {0, 1, 3, 5, 2, 4}),
+                   {Extent(x, 0), Extent(x, 1) * factor * factor, ShapeOf(x, 2) / factor});
+  });
+}
+
+std::string RepeatInterleave(NodeContext& node) {
+  node.Ignore("output_size");
+  const Term x = node.term("X");
+  const int64_t axis = node.integer("axis", 0);
+  const Term repeats = node.Longs({Factor(node, "repeats")});
+  return Gather(x, Iota(Extent(x, axis) * repeats) / repeats, axis);
+}
+
+Names BroadcastTensors(NodeContext& node) {
+  const std::vector<Term> tensors = node.terms("X");
+  Term like = node.Longs({}).Number(0);
+  for (const Term& tensor : tensors) like = like.Call("expand", {ShapeOf(tensor)});
+  Names results;
+  for (const Term& tensor : tensors) results.push_back(tensor.Call("expand", {ShapeOf(like)}));
+  return results;
+}
+
 std::string ChannelShuffle(NodeContext& node) {
   const int64_t groups = Factor(node, "groups");
   return InChannelsFirst(node, [&](const Term& x) {
@@ -212,6 +239,9 @@ void AddShapeRules(Rules& rules) {
   rules.Add("pad", "pad X pad_value", Pad);
   rules.Add("pad3d Paddings=paddings value=pad_value", "pad3d X paddings", Pad3d);
   rules.Add("pixel_shuffle", "pixel_shuffle X", PixelShuffle);
+  rules.Add("pixel_unshuffle", "pixel_unshuffle X", PixelUnshuffle);
+  rules.Add("repeat_interleave Repeats=repeats dim=axis", "repeat_interleave X", RepeatInterleave);
+  rules.AddMany("broadcast_tensors", "broadcast_tensors X", BroadcastTensors);
   rules.Add("channel_shuffle", "channel_shuffle X", ChannelShuffle);
 }
 

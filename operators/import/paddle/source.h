@@ -25,7 +25,7 @@ struct Node {
   // By slot. The JSON format has only positions, so its slots are "0", "1" and so on.
   std::map<std::string, Names, std::less<>> inputs;
   Names results;
-  // Further outputs, such as masks and saved statistics, by slot. No rule computes them.
+  // Further outputs, such as masks and saved statistics, by slot. Few rules compute them.
   std::multimap<std::string, std::string> by_products;
   // The variable that an in-place op overwrites with its result.
   std::string overwrites;

@@ -77,6 +77,31 @@ std::string Range(NodeContext& node) {
                              node.Number("Step", dtype)});
 }
 
+std::string FullForBatch(NodeContext& node) {
+  const Ints sizes = node.integers("shape");
+  const int64_t axis = AxisWithin(node.integer("output_dim_idx", 0), std::ssize(sizes));
+  const Term shape = Join({node.Longs({sizes.begin(), sizes.begin() + axis}),
+                           Extent(node.term("X"), node.integer("input_dim_idx", 0)),
+                           node.Longs({sizes.begin() + axis + 1, sizes.end()})});
+  return Fill(node, node.dtype("dtype", DType::kF32), shape);
+}
+
+std::string Linspace(NodeContext& node) {
+  const auto number = [&](const char* key) { return AsScalar(node.As(key, DType::kF64)); };
+  const Term start = number("Start");
+  const Term gaps = Max(number("Num") - 1, start.Number(1));
+  const Term steps = Cast(Iota(node.As("Num", DType::kI64)), DType::kF64);
+  return Cast(start + (number("Stop") - start) * steps / gaps, node.dtype("dtype", DType::kF32));
+}
+
+std::string Eye(NodeContext& node) {
+  const Term rows(node, node.Number("num_rows", DType::kI64), DType::kI64);
+  const Term columns = rows.Named(node.Number("num_columns", DType::kI64, -1));
+  const std::string diagonal =
+      Equal(Unsqueeze(Iota(rows), {1}), Iota(Select(columns < 0, rows, columns)));
+  return node.Cast(diagonal, node.dtype("dtype", DType::kF32));
+}
+
 std::string OneHot(NodeContext& node) {
   node.Ignore("allow_out_of_range");
   const Term depth(node, node.Number("depth", DType::kI64), DType::kI64);
@@ -127,6 +152,9 @@ void AddSourceRules(Rules& rules) {
   });
   rules.Add("assign_value", "assign_value Target", AssignValue);
   rules.Add("range", "arange Start End Step", Range);
+  rules.Add("fill_constant_batch_size_like Input=X", "full_batch_size_like X", FullForBatch);
+  rules.Add("linspace", "linspace Start Stop Num", Linspace);
+  rules.Add("eye", "eye num_rows num_columns", Eye);
   rules.Add("one_hot_v2 depth_tensor=depth", "one_hot X depth", OneHot);
   rules.AddMany("meshgrid", "meshgrid X", Meshgrid);
   rules.Add("shape Input=X", "shape X",

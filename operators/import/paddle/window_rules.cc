@@ -1,6 +1,6 @@
 // Convolution and pooling.
 
-#include <algorithm>
+#include <limits>
 
 #include "operators/import/paddle/rules.h"
 #include "platform/fail.h"
@@ -51,65 +51,130 @@ Attributes Window(NodeContext& node, size_t axes) {
   return attributes;
 }
 
+// What SAME adds along each spatial axis. A transposed convolution takes it from its input too.
+Term SamePadding(const Term& x, const Term& strides, const Term& kernel) {
+  const Term input = ShapeOf(x, 2);
+  return ((input - 1) / strides * strides + kernel - input).Call("relu");
+}
+
+// The padding before each spatial axis, and after each.
+std::vector<Term> PadsOf(NodeContext& node, const Term& x, const Term& kernel,
+                         const Attributes& window) {
+  if (!window.contains("auto_pad")) return Split(node.Longs(window.at("pads").AsInts()), 2, 0);
+  const Term same = SamePadding(x, node.Longs(window.at("strides").AsInts()), kernel);
+  return {same / 2, same - same / 2};
+}
+
+// Where the padding depends on sizes, the whole result is computed and then cropped.
+std::string ConvolveTransposed(NodeContext& node, const Term& x, Attributes attributes) {
+  const Ints strides = attributes["strides"].AsInts();
+  const Ints extra = WindowNumbers(node, "output_padding", {});
+  const bool is_sized = node.has("output_size") && node.length("output_size") > 0;
+  node.Ignore("output_size");
+  if (!attributes.contains("auto_pad") && !is_sized) {
+    attributes["output_padding"] = extra;
+    return x.Call("conv_transpose", {node.input("Filter")}, attributes);
+  }
+  const std::vector<Term> pads = PadsOf(node, x, ShapeOf(node.term("Filter"), 2), attributes);
+  attributes.erase("auto_pad");
+  attributes.erase("pads");
+  const Term whole = x.Call("conv_transpose", {node.input("Filter")}, attributes);
+  Term back = extra.empty() ? -pads[1] : node.Longs(extra) - pads[1];
+  if (is_sized) back = back.Named(node.List("output_size")) + pads[0] - ShapeOf(whole, 2);
+  const Term axes = node.Longs(AxesFrom(2, 2 + std::ssize(strides)));
+  return whole.Call("pad", {Join({-pads[0], back}), "", axes});
+}
+
 std::string Convolve(NodeContext& node, size_t axes, bool transposed) {
   Attributes attributes = Window(node, axes);
   attributes["group"] = node.integer("groups", 1);
   const Ints dilations = OnePerAxis(node, "dilations", axes);
-  const bool is_same = attributes.contains("auto_pad");
   // Paddle's SAME also resets the dilations.
-  if (!is_same) attributes["dilations"] = dilations;
-  if (transposed) {
-    if (is_same) Fail("with padding_algorithm = \"SAME\"");
-    if (!node.integers("output_size", Ints{}).empty()) Fail("with an output_size");
-    attributes["output_padding"] = WindowNumbers(node, "output_padding", {});
-  }
-  return InChannelsFirst(node, [&](const Term& x) {
-    return x.Call(transposed ? "conv_transpose" : "conv", {node.input("Filter")}, attributes);
+  if (!attributes.contains("auto_pad")) attributes["dilations"] = dilations;
+  return InChannelsFirst(node, [&](const Term& x) -> std::string {
+    if (transposed) return ConvolveTransposed(node, x, attributes);
+    return x.Call("conv", {node.input("Filter")}, attributes);
   });
 }
 
-// The [input, outputs] matrix that averages along `axis`. Cell i covers the positions from
-// floor(i * input / outputs) up to ceil((i + 1) * input / outputs).
-Term AveragingMatrix(NodeContext& node, const Term& x, int64_t axis, int64_t outputs) {
-  const Term input = node.Sizes(x, axis, axis + 1).Call("reshape", {node.Longs({})});
-  const auto count_to = [&](const Term& end) {
-    return end.Number(0).Call("range", {end, end.Number(1)});
-  };
-  const Term width = input.Number(static_cast<double>(outputs));
-  const Term position = count_to(input).Call("unsqueeze", {node.Longs({1})}) * width;
-  const Term cell = count_to(width) * input;
-  const Term covers = (position + width)
-                          .Call("greater", {cell})
-                          .Call("and", {position.Call("less", {cell + input})});
-  const Term ones = node.Cast(covers, x.dtype());
-  return ones / ones.Call("reduce_sum", {node.Longs({0})});
+// Cell i covers the positions from floor(i * input / cells) up to ceil((i + 1) * input / cells).
+// All read as many as the widest can have, and repeat their last.
+Term PoolAdaptively(NodeContext& node, const Term& x, int64_t axis, int64_t count, bool is_max) {
+  if (count < 1) Fail("with 0 in ksize");
+  const Term input = Extent(x, axis);
+  const Term cells = node.Longs({count});
+  const Term cell = Unsqueeze(Iota(cells), {1});
+  const Term end = ((cell + 1) * input + cells - 1) / cells;
+  const Term positions = cell * input / cells + Iota(input / cells + 2);
+  const Term taps = Gather(x, Min(positions, end - 1), axis);
+  if (is_max) return taps.Call("reduce_max", {node.Longs({axis + 1})}, {{"keepdims", false}});
+  const Ints later = AxesFrom(2, node.rank("X") - axis + 1);
+  Term covers(node, Less(positions, end), DType::kBool);
+  if (!later.empty()) covers = Unsqueeze(covers, later);
+  return SumOver(taps.Where(covers), {axis + 1}) / SumOver(Cast(covers, x.dtype()), {1});
 }
 
-std::string AdaptiveAverage(NodeContext& node, const Term& x, const Ints& sizes) {
-  if (sizes.size() != 2) Fail("that is adaptive in three dimensions");
-  const Term narrow = x.Call("matmul", {AveragingMatrix(node, x, 3, sizes[1])});
-  return AveragingMatrix(node, x, 2, sizes[0]).Call("matmul", {narrow}, {{"transpose_a", true}});
+// The columns of a convolution, as that with filters which each pick one element of the window.
+std::string Unfold(NodeContext& node) {
+  const Term x = node.term("X");
+  const Term window = node.Longs(OnePerAxis(node, "kernel_sizes", 2));
+  const Term taps = window.Call("reduce_prod");
+  const Term picks(node, Equal(Unsqueeze(Iota(taps), {1}), Iota(taps)), DType::kBool);
+  const Term one = node.Longs({1});
+  const Term filters = Reshape(Cast(picks, x.dtype()), {taps, one, window});
+  const Term planes = Reshape(x, {Extent(x, 0) * Extent(x, 1), one, ShapeOf(x, 2)});
+  const Term columns = planes.Call("conv", {filters},
+                                   {{"strides", OnePerAxis(node, "strides", 2)},
+                                    {"dilations", OnePerAxis(node, "dilations", 2)},
+                                    {"pads", WindowNumbers(node, "paddings", Ints(4))}});
+  return Reshape(columns,
+                 {Extent(x, 0), Extent(x, 1) * taps, Extent(columns, 2) * Extent(columns, 3)});
 }
 
-// Paddle's ceil_mode keeps a last window that starts beyond the input, and Weir's drops it. Where
-// there can be one, more padding takes the mode's place.
-void RoundSizesUp(const Ints& kernel, bool counts_padding, Attributes& attributes) {
-  const Ints strides = attributes["strides"].AsInts();
-  const size_t axes = kernel.size();
-  const bool is_same = attributes.contains("auto_pad");
-  Ints pads = is_same ? Ints(2 * axes) : attributes["pads"].AsInts();
-  bool can_overshoot = false;
+struct Pooling {
+  bool is_max;
+  bool counts_padding;
+  bool rounds_up;
+  Ints kernel;
+  Attributes window;
+};
+
+// Unlike Weir, Paddle keeps a last window that starts beyond the input, and its averages count as
+// much padding after an axis as there is before it.
+bool DiffersAtTheEnd(const Pooling& pool) {
+  const size_t axes = pool.kernel.size();
+  const bool is_same = pool.window.contains("auto_pad");
+  if (is_same && pool.counts_padding) return true;
+  const Ints pads = is_same ? Ints(2 * axes) : pool.window.at("pads").AsInts();
+  const Ints strides = pool.window.at("strides").AsInts();
   for (size_t axis = 0; axis < axes; ++axis) {
-    can_overshoot |= pads[axes + axis] + strides[axis] > kernel[axis];
-    pads[axes + axis] += strides[axis] - 1;
+    if (pool.rounds_up && pads[axes + axis] + strides[axis] > pool.kernel[axis]) return true;
+    if (pool.counts_padding && pads[axes + axis] != pads[axis]) return true;
   }
-  if (!can_overshoot) {
-    attributes["ceil_mode"] = true;
-  } else if (is_same || counts_padding) {
-    Fail("whose ceil_mode can add a window outside the input");
-  } else {
-    attributes["pads"] = pads;
+  return false;
+}
+
+// Pads first, so that all windows are whole, and then corrects what the averages were divided by.
+Term PoolPadded(NodeContext& node, const Term& x, const Pooling& pool) {
+  const Ints strides = pool.window.at("strides").AsInts();
+  const std::vector<Term> pads = PadsOf(node, x, node.Longs(pool.kernel), pool.window);
+  const Term after = pool.rounds_up ? pads[1] + node.Longs(strides) - 1 : pads[1];
+  const Ints axes = AxesFrom(2, 2 + std::ssize(strides));
+  const Term filler = x.Number(pool.is_max ? std::numeric_limits<float>::lowest() : 0);
+  Term y = x.Call("pad", {Join({pads[0], after}), filler, node.Longs(axes)})
+               .Call(pool.is_max ? "max_pool" : "average_pool", {},
+                     {{"kernel_shape", pool.kernel}, {"strides", strides}});
+  if (pool.is_max) return y;
+  for (int64_t i = 0; i < std::ssize(axes); ++i) {
+    const Term before = At(pads[0], 0, i);
+    const Term size = node.Longs({pool.kernel[i]});
+    const Term start = Iota(Extent(y, axes[i])) * node.Longs({strides[i]}) - before;
+    const Term count = pool.counts_padding
+                           ? Min(start + size, Extent(x, axes[i]) + before) - start
+                           : Min(start + size, Extent(x, axes[i])) - start.Call("relu");
+    y = y * Along(Cast(size, y.dtype()) / Cast(count, y.dtype()), y, axes[i]);
   }
+  return y;
 }
 
 std::string Pool(NodeContext& node, size_t axes) {
@@ -130,11 +195,17 @@ std::string Pool(NodeContext& node, size_t axes) {
     }
     if (is_global) return x.Call("global_average_pool");
     const Ints kernel = OnePerAxis(node, "ksize", axes);
-    if (is_adaptive && is_max) Fail("that takes adaptive maxima of several cells");
-    if (is_adaptive) return AdaptiveAverage(node, x, kernel);
+    if (is_adaptive) {
+      Term y = x;
+      for (int64_t i = 0; i < std::ssize(kernel); ++i)
+        y = PoolAdaptively(node, y, 2 + i, kernel[i], is_max);
+      return y;
+    }
+    const Pooling pool = {is_max, counts_padding, rounds_up, kernel, attributes};
+    if (DiffersAtTheEnd(pool)) return PoolPadded(node, x, pool);
     attributes["kernel_shape"] = kernel;
     if (counts_padding) attributes["count_include_pad"] = true;
-    if (rounds_up) RoundSizesUp(kernel, counts_padding, attributes);
+    if (rounds_up) attributes["ceil_mode"] = true;
     return x.Call(is_max ? "max_pool" : "average_pool", {}, attributes);
   });
 }
@@ -152,6 +223,9 @@ void AddWindowRules(Rules& rules) {
     rules.Add(type + " Input=X", type + " X Filter output_size",
               [](NodeContext& node) { return Convolve(node, 2, true); });
   }
+  rules.Add("conv3d_transpose Input=X", "conv3d_transpose X Filter",
+            [](NodeContext& node) { return Convolve(node, 3, true); });
+  rules.Add("unfold", "unfold X", Unfold);
   for (const std::string type : {"pool2d", "max_pool2d_with_index", "pool3d"}) {
     rules.Add(type, type + " X ksize kernel_size=ksize",
               [axes = type == "pool3d" ? 3U : 2U](NodeContext& node) { return Pool(node, axes); });

@@ -111,7 +111,7 @@ TEST_F(PaddleFileTest, SaysWhatIsWrongWithTheParameters) {
   EXPECT_TRUE(Refuses("m.pdiparams", RecordHeader(DType::kF32, {-1}), "damaged"));
   EXPECT_TRUE(
       Refuses("m.pdiparams", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"));
-  EXPECT_TRUE(FailsWith([&] { Load(folder_ / "m.pdiparams"); }, {"only weights"}));
+  EXPECT_TRUE(FailsWith([&] { Load(folder_.Write("m.pdiparams", whole)); }, {"only weights"}));
 }
 
 TEST_F(PaddleFileTest, SaysWhatIsWrongWithAProgram) {

@@ -99,6 +99,7 @@ std::string JsonValue(const Setting& setting) {
 }
 
 std::string JsonType(const TensorType& type) {
+  if (type == kArray) return Tagged("1.t_dense_tensor_array", R"([{"#":"0.t_f32"},[],"NCHW"])");
   return Tagged("0.t_dtensor", fmt::format(R"([{{"#":"0.t_{}"}},[{}],"NCHW",[],0])",
                                            ToString(type.dtype), fmt::join(SizesOf(type), ",")));
 }

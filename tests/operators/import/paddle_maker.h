@@ -34,6 +34,9 @@ Tensor Bools(const Shape& shape, const Reals& values);
 Tensor Counting(const Shape& shape);
 TensorType TypeOf(const Tensor& tensor);
 
+// Stands for the type of a tensor array.
+inline const TensorType kArray;
+
 // One record of a parameter file.
 std::string Record(const Tensor& tensor);
 std::string RecordHeader(DType dtype, const Ints& sizes);

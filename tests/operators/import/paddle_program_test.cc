@@ -168,25 +168,51 @@ TEST(PaddleProgramTest, JsonBranchInALoop) {
   EXPECT_TRUE(Gives(model, {{"x", Number(1)}}, {Number(0)}));
 }
 
+TEST(PaddleProgramTest, AnArrayGrowsInALoop) {
+  JsonMaker maker;
+  const int x = maker.Input("x", TypeOf(Counting({2})));
+  const int count = maker.Input("count", One(DType::kI64));
+  const int array = maker.Op("1.create_array", {}, {{"dtype", "float32"}}, {kArray});
+  const int zero = maker.Full(0, "int64");
+  const auto goes_on = [&](int index) {
+    return maker.Op("1.less_than", {index, count}, {}, {One(DType::kBool)});
+  };
+  maker.Op("1.array_write_", {array, x, zero}, {}, {kArray});
+  const JsonMaker::Ids start = {goes_on(zero), zero};
+  const int index = maker.Begin({One(DType::kI64)})[0];
+  const std::vector<TensorType> item = {TypeOf(Counting({2}))};
+  const int last = maker.Op("1.array_read", {array, index}, {}, item);
+  const int next = maker.Op("1.increment", {index}, {}, {One(DType::kI64)});
+  maker.Op("1.array_write_", {array, maker.Op("1.square", {last}, {}, item), next}, {}, {kArray});
+  const std::string body = maker.End({goes_on(next), next});
+  maker.Op("1.while", start, {}, {One(DType::kI64)}, {body});
+  maker.Output("length", maker.Op("1.array_length", {array}, {}, {One(DType::kI64)}));
+  const Tensor columns = F32({2, 3}, {2, 4, 16, 3, 9, 81});
+  const Settings stacked = {{"axis", 1}, {"use_stack", true}};
+  maker.Output("y", maker.Op("1.array_to_tensor", {array}, stacked, {TypeOf(columns)}), 1);
+  const Feeds feeds = {{"x", F32({2}, {2, 3})}, {"count", I64({1}, {2})}};
+  EXPECT_TRUE(Gives(maker.Load(), feeds, {I64({1}, {3}), columns}));
+}
+
 TEST(PaddleProgramTest, ListsAllThatIsUnsupported) {
   LegacyMaker maker;
   maker.Input("x", One()).Input("c", One(DType::kBool)).Stored("count", Number(0));
-  maker.Op("yolo_box", X("x"), Out("a")).Op("yolo_box", X("a"), Out("b"));
+  maker.Op("svd", X("x"), Out("a")).Op("svd", X("a"), Out("b"));
   maker.Op("relu", X("b"), Out("d"), {{"novel", 1}, {"fuse_relu", true}, {"fuse_alpha", 0.0}});
   maker.Op("tanh", {{"X", {"x"}}, {"Extra", {"x"}}}, Out("e"), {{"op_role", 3}});
   maker.Op("exp", {{"X", {"x"}}, {"Extra", {"x"}}}, Out("f"));
   maker.Op("dropout", X("x"), Out("g"));
   maker.Op("dropout", X("x"), {{"Out", {"h"}}, {"Mask", {"mask"}}}, {{"is_test", true}});
   maker.Op("scale", X("count"), Out("count"));
-  maker.Begin().Op("write_to_array", X("mask"), Out("array"));
+  maker.Begin().Op("print", X("mask"), Out("printed"));
   RunIf(maker, "c");
   maker.Output("d");
   EXPECT_TRUE(FailsWith(
       [&] { maker.Load(); },
-      {"the op yolo_box (2 times, such as op \"yolo_box_0\")", "relu with the attribute \"novel\"",
+      {"the op svd (2 times, such as op \"svd_0\")", "relu with the attribute \"novel\"",
        "relu with the attribute \"fuse_relu\"", "tanh with op_role = 3", "exp with the input Extra",
        "dropout in training mode", "dropout whose output Mask is used",
-       "scale that updates a stored variable", "the op write_to_array (once", "weir ops"}));
+       "scale that updates a stored variable", "the op print (once", "weir ops"}));
 }
 
 TEST(PaddleProgramTest, RefusesASettingThatIsComputedAndAnUnknownDialect) {

@@ -31,8 +31,9 @@ Result Legacy(const std::string& type, const std::vector<std::pair<std::string, 
   return Gives(maker.Load(), feeds, {expected}) << " for " << type;
 }
 
+// The results are one list, unless they are `apart`.
 Result JsonMany(const std::string& type, const std::vector<Operand>& operands,
-                const Settings& settings, const Tensors& expected) {
+                const Settings& settings, const Tensors& expected, bool apart = false) {
   JsonMaker maker;
   Feeds feeds;
   const auto feed = [&](const Tensor& tensor) {
@@ -55,8 +56,8 @@ Result JsonMany(const std::string& type, const std::vector<Operand>& operands,
   }
   std::vector<TensorType> types;
   for (const Tensor& tensor : expected) types.push_back(TypeOf(tensor));
-  const int first = types.size() == 1 ? maker.Op("1." + type, ids, settings, types)
-                                      : maker.ListOp("1." + type, ids, settings, types);
+  const int first = apart ? maker.Op("1." + type, ids, settings, types)
+                          : maker.ListOp("1." + type, ids, settings, types);
   for (int i = 0; std::cmp_less(i, types.size()); ++i)
     maker.Output("y" + std::to_string(i), first + i, i);
   return Gives(maker.Load(), feeds, expected) << " for " << type;
@@ -64,7 +65,12 @@ Result JsonMany(const std::string& type, const std::vector<Operand>& operands,
 
 Result Json(const std::string& type, const std::vector<Operand>& operands, const Settings& settings,
             const Tensor& expected) {
-  return JsonMany(type, operands, settings, {expected});
+  return JsonMany(type, operands, settings, {expected}, true);
+}
+
+Result JsonApart(const std::string& type, const std::vector<Operand>& operands,
+                 const Settings& settings, const Tensors& expected) {
+  return JsonMany(type, operands, settings, expected, true);
 }
 
 TEST(PaddleRulesTest, FunctionsOfOneNumber) {
@@ -77,7 +83,7 @@ TEST(PaddleRulesTest, FunctionsOfOneNumber) {
   const std::vector<Case> cases = {{"abs", "abs", -2, 2},
                                    {"ceil", "ceil", 1.2, 2},
                                    {"floor", "floor", -1.2, -2},
-                                   {"round", "round", 2.5, 2},
+                                   {"round", "round", 2.6, 3},
                                    {"sign", "sign", -3, -1},
                                    {"square", "square", -3, 9},
                                    {"sqrt", "sqrt", 4, 2},
@@ -101,11 +107,41 @@ TEST(PaddleRulesTest, FunctionsOfOneNumber) {
                                    {"softplus", "softplus", 0, std::log(2)},
                                    {"mish", "mish", std::log(2), 0.8 * std::log(2)},
                                    {"gelu", "gelu", 1, (1 + std::erf(std::sqrt(0.5))) / 2},
+                                   {"cosh", "cosh", std::log(2), 1.25},
+                                   {"sinh", "sinh", std::log(2), 0.75},
+                                   {"tan", "tan", 1, std::tan(1)},
+                                   {"asin", "asin", 0.5, std::asin(0.5)},
+                                   {"log2", "log2", 8, 3},
+                                   {"log10", "log10", 100, 2},
+                                   {"trunc", "trunc", -1.7, -1},
+                                   {"logsigmoid", "logsigmoid", std::log(3), std::log(0.75)},
+                                   {"softsign", "softsign", -3, -0.75},
+                                   {"tanh_shrink", "tanh_shrink", 1, 1 - std::tanh(1)},
+                                   {"celu", "celu", -1, std::exp(-1) - 1},
+                                   {"hard_shrink", "hardshrink", 0.4, 0},
+                                   {"softshrink", "softshrink", -2, -1.5},
+                                   {"thresholded_relu", "thresholded_relu", 0.9, 0},
+                                   {"increment", "increment", 3, 4},
                                    {"assign", "assign", 3, 3}};
   for (const Case& c : cases) {
     EXPECT_TRUE(Legacy(c.legacy, {{"X", F32({1}, {c.x})}}, {}, F32({1}, {c.y})));
     EXPECT_TRUE(Json(c.json, {F32({1}, {c.x})}, {}, F32({1}, {c.y})));
   }
+}
+
+TEST(PaddleRulesTest, EachFormatMeansWhatItsReleaseDid) {
+  const Tensor halves = F32({3}, {2.5, -0.5, 1.5});
+  EXPECT_TRUE(Legacy("round", {{"X", halves}}, {}, F32({3}, {3, -1, 2})));
+  EXPECT_TRUE(Json("round", {halves}, {}, F32({3}, {2, 0, 2})));
+  EXPECT_TRUE(
+      Legacy("set_value", {{"Input", Counting({3})}, {"ValueTensor", F32({2}, {8, 9})}},
+             {{"axes", Ints{0}}, {"starts", Ints{1}}, {"ends", Ints{-1}}, {"steps", Ints{-1}}},
+             F32({3}, {9, 8, 2})));
+  EXPECT_TRUE(Legacy("strided_slice", {{"Input", Counting({3})}, {"EndsTensor", I32({1}, {-1})}},
+                     {{"axes", Ints{0}}, {"starts", Ints{1}}, {"strides", Ints{-1}}},
+                     F32({2}, {1, 0})));
+  EXPECT_TRUE(Json("strided_slice", {Counting({3}), Ints{1}, Ints{-1}, Ints{-1}},
+                   {{"axes", Ints{0}}}, F32({0}, {})));
 }
 
 TEST(PaddleRulesTest, FunctionsOfTwoNumbers) {
@@ -128,6 +164,7 @@ TEST(PaddleRulesTest, FunctionsOfTwoNumbers) {
       {"greater_than", "greater_than", Bools({3}, {0, 0, 1})},
       {"greater_equal", "greater_equal", Bools({3}, {0, 1, 1})},
       {"logical_and", "logical_and", Bools({3}, {1, 1, 1})},
+      {"bitwise_and", "bitwise_and", I64({3}, {0, 2, 1})},
       {"logical_xor", "logical_xor", Bools({3}, {0, 0, 0})}};
   for (const auto& [legacy, json, expected] : cases) {
     EXPECT_TRUE(Legacy(legacy, {{"X", a}, {"Y", b}}, {}, expected));
@@ -160,6 +197,11 @@ TEST(PaddleRulesTest, ElementwiseSettings) {
   EXPECT_TRUE(Json("leaky_relu", {x}, {{"negative_slope", 0.5}}, F32({2}, {-0.5, 2})));
   EXPECT_TRUE(Json("softplus", {x}, {{"beta", 2.0}, {"threshold", 1.0}},
                    F32({2}, {std::log1p(std::exp(-2)) / 2, 2})));
+  EXPECT_TRUE(
+      Json("selu", {x}, {{"alpha", 2.0}, {"scale", 3.0}}, F32({2}, {6 * std::expm1(-1), 6})));
+  EXPECT_TRUE(Json("masked_fill", {x, Bools({2}, {0, 1}), 7.0}, {}, F32({2}, {-1, 7})));
+  EXPECT_TRUE(Json("isinf", {F32({2}, {3e38, -kInfinity})}, {}, Bools({2}, {0, 1})));
+  EXPECT_TRUE(Legacy("isfinite_v2", {{"X", F32({2}, {3e38, NAN})}}, {}, Bools({2}, {1, 0})));
   EXPECT_TRUE(Json("pow", {x}, {{"y", 3.0}}, F32({2}, {-1, 8})));
   EXPECT_TRUE(Json("add_n", {Tensors{x, x, x}}, {}, F32({2}, {-3, 6})));
   EXPECT_TRUE(Legacy("cast", {{"X", x}}, {{"in_dtype", 5}, {"out_dtype", 2}}, I32({2}, {-1, 2})));
@@ -184,6 +226,16 @@ TEST(PaddleRulesTest, Products) {
   EXPECT_TRUE(Json("matmul", {a, F32({2}, {1, 2})}, {{"transpose_y", true}}, F32({2}, {2, 8})));
   EXPECT_TRUE(
       Legacy("mul", {{"X", Counting({1, 2, 2})}, {"Y", Counting({4, 1})}}, {}, F32({1, 1}, {14})));
+}
+
+TEST(PaddleRulesTest, ProductsWithASum) {
+  const Tensor a = Counting({2, 2});
+  const Tensor row = F32({2}, {10, 20});
+  EXPECT_TRUE(Json("dot", {a, a}, {}, F32({2}, {1, 13})));
+  EXPECT_TRUE(
+      Json("linear_v2", {a, a, row}, {{"transpose_weight", true}}, F32({2, 2}, {11, 23, 13, 33})));
+  EXPECT_TRUE(
+      Json("addmm", {row, a, a}, {{"alpha", 2.0}, {"beta", -1.0}}, F32({2, 2}, {-6, -14, 2, 2})));
 }
 
 TEST(PaddleRulesTest, Normalization) {
@@ -226,6 +278,12 @@ TEST(PaddleRulesTest, Convolution) {
       Json("conv2d_transpose", {x, filter, Ints{}},
            {{"strides", Ints{1, 2}}, {"paddings", Ints{0, 1}}, {"output_padding", Ints{0, 1}}},
            F32({1, 1, 1, 5}, {10, 2, 20, 3, 30})));
+  EXPECT_TRUE(Json("conv2d_transpose", {x, filter, Ints{1, 7}}, {{"strides", Ints{1, 2}}},
+                   F32({1, 1, 1, 7}, {1, 10, 2, 20, 3, 30, 0})));
+  EXPECT_TRUE(Json("conv2d_transpose", {x, filter, Ints{}}, {{"padding_algorithm", "SAME"}},
+                   F32({1, 1, 1, 3}, {1, 12, 23})));
+  EXPECT_TRUE(Json("unfold", {Counting({1, 2, 1, 3})}, {{"kernel_sizes", Ints{1, 2}}},
+                   F32({1, 4, 2}, {0, 1, 1, 2, 3, 4, 4, 5})));
 }
 
 TEST(PaddleRulesTest, Pooling) {
@@ -247,8 +305,16 @@ TEST(PaddleRulesTest, Pooling) {
                     {"strides", strides},
                     {"paddings", Ints{0, 1}},
                     {"ceil_mode", true}},
-                   {2, 6, 10, -kInfinity}));
+                   {2, 6, 10, std::numeric_limits<float>::lowest()}));
+  // Padding at the end counts only as far as there is some at the start.
+  EXPECT_TRUE(pool({1, 2},
+                   {{"strides", strides}, {"padding_algorithm", "SAME"}, {"exclusive", false}},
+                   {3, 7, 10}));
+  EXPECT_TRUE(pool({1, 4},
+                   {{"strides", strides}, {"padding_algorithm", "SAME"}, {"exclusive", false}},
+                   {3, 7, 6}));
   EXPECT_TRUE(pool({1, 3}, {{"adaptive", true}}, {3, 6, 9}));
+  EXPECT_TRUE(pool({1, 3}, {{"adaptive", true}, {"pooling_type", "max"}}, {4, 8, 10}));
   EXPECT_TRUE(pool({1, 1}, {{"adaptive", true}}, {6}));
   EXPECT_TRUE(pool({7, 7}, {{"pooling_type", "max"}, {"global_pooling", true}}, {10}));
 }
@@ -293,6 +359,10 @@ TEST(PaddleRulesTest, Reductions) {
   EXPECT_TRUE(Json("argmin", {x, 1}, {{"keepdims", true}}, I64({2, 1}, {0, 0})));
   EXPECT_TRUE(Json("cumsum", {x, 1}, {{"reverse", true}}, F32({2, 2}, {1, 1, 5, 3})));
   EXPECT_TRUE(Json("p_norm", {F32({1, 2}, {3, -4})}, {{"porder", 2.0}}, F32({1}, {5})));
+  EXPECT_TRUE(Json("p_norm", {F32({3}, {3, -4, 5})}, {{"porder", 3.0}}, F32({}, {6})));
+  EXPECT_TRUE(Json("frobenius_norm", {x, Ints{0, 1}}, {}, F32({}, {std::sqrt(14)})));
+  EXPECT_TRUE(Json("logsumexp", {F32({2, 2}, {100, 100, -kInfinity, -kInfinity})},
+                   {{"axis", Ints{1}}}, F32({2}, {100 + std::log(2), -kInfinity})));
 }
 
 TEST(PaddleRulesTest, Sources) {
@@ -311,6 +381,10 @@ TEST(PaddleRulesTest, Sources) {
       {{"shape", Ints{2, 1}}, {"dtype", 2}, {"int32_values", Ints{4, 5}}, {"fp32_values", Reals{}}},
       I32({2, 1}, {4, 5})));
   EXPECT_TRUE(Json("arange", {1, I64({1}, {6}), 2}, {{"dtype", "int64"}}, I64({3}, {1, 3, 5})));
+  EXPECT_TRUE(Json("linspace", {1.0, 2.0, 3}, {}, F32({3}, {1, 1.5, 2})));
+  EXPECT_TRUE(Json("eye", {1, 2}, {}, F32({1, 2}, {1, 0})));
+  EXPECT_TRUE(Legacy("fill_constant_batch_size_like", {{"Input", Counting({2})}},
+                     {{"shape", Ints{-1, 1}}, {"value", 7.0}}, F32({2, 1}, {7, 7})));
   EXPECT_TRUE(Json("one_hot", {I64({2}, {2, 0}), 3}, {}, F32({2, 3}, {0, 0, 1, 1, 0, 0})));
   EXPECT_TRUE(Legacy("shape", {{"Input", Counting({2, 3})}}, {}, I32({2}, {2, 3})));
   EXPECT_TRUE(JsonMany("meshgrid", {Tensors{F32({1}, {7}), Counting({2})}}, {},
@@ -346,6 +420,11 @@ TEST(PaddleRulesTest, Shapes) {
                    {{"mode", "reflect"}}, F32({1, 1, 1, 1, 6}, {2, 1, 0, 1, 2, 1})));
   EXPECT_TRUE(Json("pixel_shuffle", {Counting({1, 4, 1, 2})}, {{"upscale_factor", 2}},
                    F32({1, 1, 2, 4}, {0, 2, 1, 3, 4, 6, 5, 7})));
+  EXPECT_TRUE(Json("pixel_unshuffle", {Counting({1, 1, 2, 4})}, {{"downscale_factor", 2}},
+                   F32({1, 4, 1, 2}, {0, 2, 1, 3, 4, 6, 5, 7})));
+  EXPECT_TRUE(Json("repeat_interleave", {pair}, {{"repeats", 2}}, F32({4}, {0, 0, 1, 1})));
+  EXPECT_TRUE(JsonMany("broadcast_tensors", {Tensors{pair, Counting({2, 1})}}, {},
+                       {F32({2, 2}, {0, 1, 0, 1}), F32({2, 2}, {0, 0, 1, 1})}));
   EXPECT_TRUE(Json("channel_shuffle", {Counting({1, 6, 1, 1})}, {{"groups", 2}},
                    F32({1, 6, 1, 1}, {0, 3, 1, 4, 2, 5})));
 }
@@ -368,6 +447,8 @@ TEST(PaddleRulesTest, Indexing) {
   EXPECT_TRUE(Json("set_value_", {x, Ints{1}, Ints{4}, Ints{2}},
                    {{"axes", Ints{0}}, {"shape", Ints{1}}, {"values", Reals{9}}},
                    F32({4}, {0, 9, 2, 9})));
+  EXPECT_TRUE(Json("set_value_with_tensor_", {x, F32({1}, {7}), Ints{}, Ints{}, Ints{}},
+                   {{"axes", Ints{}}}, F32({4}, {7, 7, 7, 7})));
   const Tensor square = Counting({2, 2});
   EXPECT_TRUE(Json("set_value_with_tensor_", {square, F32({2}, {8, 9}), Ints{1}, Ints{2}, Ints{1}},
                    {{"axes", Ints{1}}, {"decrease_axes", Ints{1}}}, F32({2, 2}, {0, 8, 2, 9})));
@@ -384,6 +465,78 @@ TEST(PaddleRulesTest, Indexing) {
   EXPECT_TRUE(Json("triu", {square}, {}, F32({2, 2}, {0, 1, 0, 3})));
   EXPECT_TRUE(Legacy("tril_triu", {{"X", square}}, {{"lower", true}, {"diagonal", -1}},
                      F32({2, 2}, {0, 0, 2, 0})));
+  EXPECT_TRUE(Json("roll", {square, Ints{1}}, {}, F32({2, 2}, {3, 0, 1, 2})));
+  EXPECT_TRUE(Json("index_sample", {square, ids.Reshaped({2, 1})}, {}, F32({2, 1}, {1, 2})));
+}
+
+TEST(PaddleRulesTest, SortingAndSearching) {
+  const Tensor x = F32({3}, {5, 9, 2});
+  EXPECT_TRUE(JsonApart("topk", {x, 2}, {}, {F32({2}, {9, 5}), I64({2}, {1, 0})}));
+  EXPECT_TRUE(JsonApart("argsort", {x}, {}, {F32({3}, {2, 5, 9}), I64({3}, {2, 0, 1})}));
+  const Tensor mask = Bools({2, 2}, {0, 1, 1, 1});
+  EXPECT_TRUE(Json("nonzero", {mask}, {}, I64({3, 2}, {0, 1, 1, 0, 1, 1})));
+  EXPECT_TRUE(Json("nonzero", {Bools({1, 2}, {0, 0})}, {}, I64({0, 2}, {})));
+  EXPECT_TRUE(Json("masked_select", {Counting({2, 2}), mask}, {}, F32({3}, {1, 2, 3})));
+}
+
+TEST(PaddleRulesTest, Scattering) {
+  const Tensor x = Counting({3});
+  const Tensor twice = I64({2}, {2, 2});
+  const Tensor updates = F32({2}, {10, 20});
+  EXPECT_TRUE(Json("scatter", {x, twice, updates}, {}, F32({3}, {0, 1, 20})));
+  EXPECT_TRUE(Json("scatter", {x, twice, updates}, {{"overwrite", false}}, F32({3}, {0, 1, 30})));
+  EXPECT_TRUE(
+      Json("scatter_nd_add", {x, twice.Reshaped({2, 1}), updates}, {}, F32({3}, {0, 1, 32})));
+  EXPECT_TRUE(Json("put_along_axis", {x, twice, updates}, {{"axis", 0}, {"reduce", "mul"}},
+                   F32({3}, {0, 1, 400})));
+  EXPECT_TRUE(Json("index_put",
+                   {Counting({2, 2}), Tensors{I64({2}, {0, 1}), I64({1}, {1})}, updates}, {},
+                   F32({2, 2}, {0, 10, 2, 20})));
+  EXPECT_TRUE(Json("index_put", {x, Tensors{Bools({3}, {1, 0, 1})}, 9.0}, {}, F32({3}, {9, 1, 9})));
+}
+
+TEST(PaddleRulesTest, SuppressionDropsOverlapsWithinAClassAndTheBackground) {
+  const Tensor boxes = F32({1, 3, 4}, {0, 0, 10, 10, 0, 0, 10, 9, 20, 20, 30, 30});
+  const Tensor scores = F32({1, 3, 3}, {1, 1, 1, 0.9, 0.8, 0.7, 0.1, 0.75, 0.1});
+  const auto with = [](int keep, double threshold) {
+    return Settings{{"score_threshold", threshold}, {"nms_top_k", -1}, {"keep_top_k", keep}};
+  };
+  EXPECT_TRUE(JsonApart("multiclass_nms3", {boxes, scores}, with(2, 0.5),
+                        {F32({2, 6}, {1, 0.9, 0, 0, 10, 10, 2, 0.75, 0, 0, 10, 9}),
+                         I32({2, 1}, {0, 1}), I32({1}, {2})}));
+  EXPECT_TRUE(JsonApart("multiclass_nms3", {boxes, scores}, with(-1, 0.95),
+                        {F32({0, 6}, {}), I32({0, 1}, {}), I32({1}, {0})}));
+}
+
+// One cell of a 32 x 32 input, whose box is centred and as large as its anchor.
+TEST(PaddleRulesTest, YoloBoxesAreScaledToTheImage) {
+  EXPECT_TRUE(JsonApart("yolo_box",
+                        {F32({1, 6, 1, 1}, {0, 0, 0, 0, 0, std::log(3)}), I32({1, 2}, {64, 128})},
+                        {{"anchors", Ints{8, 48}}, {"class_num", 1}},
+                        {F32({1, 1, 4}, {48, 0, 80, 63}), F32({1, 1, 1}, {0.375})}));
+}
+
+// Sequences of one feature, and one hidden value.
+TEST(PaddleRulesTest, RecurrentLayers) {
+  const Tensor zero = F32({1}, {0});
+  const auto matrix = [](const Reals& values) { return F32({std::ssize(values), 1}, values); };
+  const Tensors cells = {matrix({1}), matrix({2}), matrix({1}), matrix({10}),
+                         zero,        zero,        zero,        zero};
+  EXPECT_TRUE(Json(
+      "rnn", {F32({3, 1, 1}, {1, 2, 3}), Tensors{F32({2, 1, 1}, {0, 0})}, cells, I32({1}, {2})},
+      {{"mode", "RNN_RELU"}, {"is_bidirec", true}}, F32({3, 1, 2}, {1, 21, 4, 2, 0, 0})));
+
+  // The sigmoids of these are 3/4, 1/4 and 1/2.
+  const double high = std::log(3);
+  const Tensor one = F32({1, 1, 1}, {1});
+  const Tensor none = F32({4}, {0, 0, 0, 0});
+  const Tensors lstm = {matrix({high, -high, 1, 0}), none.Reshaped({4, 1}), none, none};
+  EXPECT_TRUE(Json("rnn", {one, Tensors{one, one}, lstm}, {{"mode", "LSTM"}},
+                   F32({1, 1, 1}, {std::tanh(0.25 + 0.75 * std::tanh(1)) / 2})));
+  const Tensors gru = {matrix({high, -high, 1}), matrix({0, 0, 1}), F32({3}, {0, 0, 0}),
+                       F32({3}, {0, 0, -3})};
+  EXPECT_TRUE(Json("rnn", {one, Tensors{one}, gru}, {{"mode", "GRU"}},
+                   F32({1, 1, 1}, {0.25 + 0.75 * std::tanh(-0.5)})));
 }
 
 }  // namespace
