@@ -1,5 +1,7 @@
 #include "platform/onednn/engine.h"
 
+#include <mutex>
+
 namespace weir::onednn {
 
 const dnnl::engine& Engine() {
@@ -11,6 +13,16 @@ const dnnl::engine& Engine() {
 dnnl::stream& Stream() {
   thread_local dnnl::stream stream(Engine());
   return stream;
+}
+
+void TrimPrimitiveCache() {
+  constexpr int kKept = 32;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const int capacity = dnnl::get_primitive_cache_capacity();
+  if (capacity <= kKept) return;
+  dnnl::set_primitive_cache_capacity(kKept);
+  dnnl::set_primitive_cache_capacity(capacity);
 }
 
 }  // namespace weir::onednn

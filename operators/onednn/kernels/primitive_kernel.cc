@@ -195,7 +195,10 @@ struct PrimitiveKernel::State {
 
 PrimitiveKernel::PrimitiveKernel(int threads, const std::function<Recipe()>& describe)
     : threads_(threads) {
-  CallOneDnn(threads_, [&] { state_ = std::make_unique<const State>(describe()); });
+  CallOneDnn(threads_, [&] {
+    state_ = std::make_unique<const State>(describe());
+    TrimPrimitiveCache();
+  });
   if (state_->primitive.input_count() > kMaxInputs) {
     throw Error("there are too many inputs for a oneDNN kernel. Use the cpu library.");
   }
