@@ -22,11 +22,11 @@ PlanCache::PlanCache(const Program& program, Scope scope, const std::vector<std:
       signature_(program, feeds),
       options_(std::move(options)) {
   pruned_.Prune();
-  std::unordered_map<std::string, int> unfed_reads = pruned_.CountReads();
-  for (const std::string& feed : feeds) unfed_reads.erase(feed);
+  NameMap<int> unfed_reads = pruned_.CountReads();
+  for (const std::string& feed : feeds) unfed_reads[feed] = 0;
   std::string missing;
   for (const auto& [name, type] : program.inputs()) {
-    if (!unfed_reads.contains(name)) continue;
+    if (unfed_reads[name] == 0) continue;
     missing += fmt::format("{}{} {}", missing.empty() ? "" : ", ", Quoted(name), ToString(type));
   }
   if (!missing.empty()) Fail("the fetches need inputs that are not fed. Feed {}.", missing);
@@ -36,7 +36,7 @@ PlanCache::PlanCache(const Program& program, Scope scope, const std::vector<std:
     Fail("{} is fed, but the program updates it. Set it in the scope instead.", Quoted(feed));
   }
   for (const Persistable& persistable : program.persistables()) {
-    if (!unfed_reads.contains(persistable.name)) continue;
+    if (unfed_reads[persistable.name] == 0) continue;
     watched_.push_back({persistable, updated.contains(persistable.name)});
   }
   ReadPersistables();

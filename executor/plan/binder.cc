@@ -309,12 +309,12 @@ class Binder {
   const Stage& stage_;
   const BindContext& context_;
   UniqueNames names_;
-  std::unordered_map<std::string, Value> values_;
+  NameMap<Value> values_;
   // The views of each region.
   std::unordered_map<int, std::vector<std::string>> views_;
   // Indices into the stage's nodes. The map is filled when it is first needed.
   size_t node_index_ = 0;
-  std::unordered_map<std::string, size_t> last_reads_;
+  NameMap<size_t> last_reads_;
   std::vector<Region> regions_;
   std::vector<StepRegions> steps_;
   Binding binding_;

@@ -43,10 +43,10 @@ Plan::Plan(Graph graph, std::vector<Tensor> state, PlanOptions options)
   } else {
     InferFacts(graph_);
   }
-  const std::unordered_map<std::string, int> reads = graph_.CountReads();
-  std::erase_if(graph_.facts, [&](const auto& entry) {
-    return !entry.second.constant.defined() || !reads.contains(entry.first);
-  });
+  const NameMap<int> reads = graph_.CountReads();
+  for (auto& [name, facts] : std::exchange(graph_.facts, {})) {
+    if (facts.constant.defined() && reads.contains(name)) graph_.facts[name] = std::move(facts);
+  }
   schedule_ = SplitIntoStages(graph_);
   if (!options_.profiler) return;
   for (const StagedBlock& block : schedule_.blocks) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <unordered_map>
 
 namespace weir {
 namespace {
@@ -143,11 +142,10 @@ class Splitter {
         }
       }
     }
-    std::unordered_set<std::string> seen;
+    NameSet seen;
     for (const Node* node : stage.nodes) {
       for (const std::string& input : node->op.inputs) {
-        if (IsConstant(input) || IsWrittenAt(input, position) || !seen.insert(input).second)
-          continue;
+        if (IsConstant(input) || IsWrittenAt(input, position) || !seen.insert(input)) continue;
         stage.inputs.push_back(
             {input, ReadSlot(input), is_needed(input), IsUpdatedAt(input, position)});
       }
@@ -156,10 +154,10 @@ class Splitter {
 
   const Graph& graph_;
   Schedule schedule_;
-  std::unordered_map<std::string, Position> writers_;
-  std::unordered_map<std::string, Position> last_updates_;
-  std::unordered_map<std::string, int> slots_;
-  std::unordered_set<std::string> from_shapes_;
+  NameMap<Position> writers_;
+  NameMap<Position> last_updates_;
+  NameMap<int> slots_;
+  NameSet from_shapes_;
   std::map<int, int> current_stage_;
   std::map<int, Position> last_readers_;
 };

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
+
+#include "framework/ir/name_map.h"
 
 namespace weir {
 
@@ -28,8 +28,8 @@ class UniqueNames {
 
  private:
   const UniqueNames* outer_;
-  std::unordered_set<std::string> taken_;
-  std::unordered_map<std::string, int64_t> last_suffix_;
+  NameSet taken_;
+  NameMap<int64_t> last_suffix_;
 };
 
 }  // namespace weir

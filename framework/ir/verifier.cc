@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "framework/ir/marker.h"
+#include "framework/ir/name_map.h"
 #include "framework/ir/op_def.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -143,18 +144,20 @@ class Verifier {
 
   void Define(const std::string& name) {
     if (name.empty()) Fail("a variable has no name. Give it one.");
-    if (!defined_.insert(name).second) {
+    if (!is_visible_.try_emplace(name, true).second) {
       Fail("{} is written twice. Give each value a name of its own.", Quoted(name));
     }
-    visible_.insert(name);
   }
 
   void Use(const std::string& name) const {
-    if (visible_.contains(name)) return;
-    if (defined_.contains(name)) {
+    if (const auto defined = is_visible_.find(name); defined != is_visible_.end()) {
+      if (defined->second) return;
       Fail("{} belongs to another block. Make it an output of that block.", Quoted(name));
     }
-    std::vector<std::string> candidates(visible_.begin(), visible_.end());
+    std::vector<std::string> candidates;
+    for (const auto& [other, is_visible] : is_visible_) {
+      if (is_visible) candidates.push_back(other);
+    }
     std::ranges::sort(candidates);
     Fail("{} is read before it is written.{} Define it earlier.", Quoted(name),
          DidYouMean(name, candidates));
@@ -175,10 +178,10 @@ class Verifier {
     At(index, VerifyError::kOutputs, [&] {
       for (const Variable& output : block.outputs) Use(output.name);
     });
-    for (const Variable& input : block.inputs) visible_.erase(input.name);
+    for (const Variable& input : block.inputs) is_visible_[input.name] = false;
     for (const Op& op : block.ops) {
       if (op.type == kMarkerOp) continue;
-      for (const std::string& output : op.outputs) visible_.erase(output);
+      for (const std::string& output : op.outputs) is_visible_[output] = false;
     }
   }
 
@@ -264,8 +267,8 @@ class Verifier {
   const OpRegistry& ops_;
   std::vector<bool> owned_;
   std::unordered_set<std::string> persistables_;
-  std::unordered_set<std::string> defined_;
-  std::unordered_set<std::string> visible_;
+  // Has an entry for each variable that has been defined.
+  NameMap<bool> is_visible_;
 };
 
 }  // namespace

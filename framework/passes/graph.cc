@@ -15,14 +15,14 @@ std::vector<std::string> NamesOf(const std::vector<Variable>& variables) {
   return names;
 }
 
-void PruneBlock(Graph& graph, int index, std::unordered_set<std::string>& needed) {
+void PruneBlock(Graph& graph, int index, NameSet& needed) {
   GraphBlock& block = graph.blocks[index];
-  needed.insert(block.outputs.begin(), block.outputs.end());
+  needed.insert_range(block.outputs);
   const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
   std::vector<Node> kept;
   for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
     if (std::ranges::none_of(node->op.outputs, is_needed) && !graph.HasEffects(*node)) continue;
-    needed.insert(node->op.inputs.begin(), node->op.inputs.end());
+    needed.insert_range(node->op.inputs);
     for (const int child : node->op.blocks) PruneBlock(graph, child, needed);
     kept.push_back(std::move(*node));
   }
@@ -99,8 +99,8 @@ std::unordered_set<std::string> Graph::UpdatedPersistables(int block) const {
   return updated;
 }
 
-std::unordered_map<std::string, int> Graph::CountReads() const {
-  std::unordered_map<std::string, int> reads;
+NameMap<int> Graph::CountReads() const {
+  NameMap<int> reads;
   for (const Node& node : blocks[0].nodes) {
     ForEachRead(node, [&](const std::string& name) { ++reads[name]; });
   }
@@ -109,7 +109,7 @@ std::unordered_map<std::string, int> Graph::CountReads() const {
 }
 
 void Graph::Prune() {
-  std::unordered_set<std::string> needed;
+  NameSet needed;
   PruneBlock(*this, 0, needed);
 }
 

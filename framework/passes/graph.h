@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "framework/ir/infer.h"
+#include "framework/ir/name_map.h"
 #include "framework/ir/unique_names.h"
 #include "weir/program.h"
 
@@ -49,7 +50,7 @@ struct Graph {
   // Calls `visit` with each variable that the node, or any block below it, reads.
   void ForEachRead(const Node& node, const std::function<void(const std::string&)>& visit) const;
   // How often each variable is read, as an input of an op or as an output of a block.
-  std::unordered_map<std::string, int> CountReads() const;
+  NameMap<int> CountReads() const;
 
   // Whether the node, or any in a block below it, has effects.
   bool HasEffects(const Node& node) const;
@@ -62,7 +63,7 @@ struct Graph {
 
   const OpRegistry* ops;
   std::vector<GraphBlock> blocks;
-  std::unordered_map<std::string, Facts> facts;
+  NameMap<Facts> facts;
   // What is known to hold for an input of a loop's body in every iteration.
   std::unordered_map<std::string, TensorType> loop_state;
   // Of ops and of variables.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <unordered_set>
 #include <utility>
 
 #include "framework/passes/size_origins.h"
@@ -79,12 +78,11 @@ class Walk {
     for (std::string& output : block.outputs) Resolve(output);
     for (Entry& entry : entries) {
       for (const std::string& output : entry.node.op.outputs) {
-        producers_.erase(output);
-        out_of_scope_.insert(output);
+        producers_[output] = nullptr;
       }
       if (!entry.removed) block.nodes.push_back(std::move(entry.node));
     }
-    out_of_scope_.insert(block.inputs.begin(), block.inputs.end());
+    for (const std::string& input : block.inputs) producers_[input] = nullptr;
     barrier_ = outer_barrier;
     entries_ = outer_entries;
     block_ = outer_block;
@@ -173,7 +171,12 @@ class Walk {
 
   bool IsAvailable(const std::string& name) const {
     const auto found = producers_.find(name);
-    return found != producers_.end() ? !found->second->removed : !out_of_scope_.contains(name);
+    return found == producers_.end() || (found->second != nullptr && !found->second->removed);
+  }
+
+  Entry* FindProducer(const std::string& name) const {
+    const auto found = producers_.find(name);
+    return found == producers_.end() ? nullptr : found->second;
   }
 
   void AddReads(const Op& op) {
@@ -186,14 +189,14 @@ class Walk {
     for (std::vector<std::string> pending = op.inputs; !pending.empty();) {
       const std::string name = std::move(pending.back());
       pending.pop_back();
-      const auto found = producers_.find(name);
-      if (--reads_[name] > 0 || found == producers_.end()) continue;
-      const Op& producer = found->second->node.op;
-      if (!producer.blocks.empty() || graph_.HasEffects(found->second->node) ||
+      Entry* entry = FindProducer(name);
+      if (--reads_[name] > 0 || entry == nullptr) continue;
+      const Op& producer = entry->node.op;
+      if (!producer.blocks.empty() || graph_.HasEffects(entry->node) ||
           !std::ranges::all_of(producer.outputs, is_unread)) {
         continue;
       }
-      found->second->removed = true;
+      entry->removed = true;
       pending.insert(pending.end(), producer.inputs.begin(), producer.inputs.end());
     }
   }
@@ -240,10 +243,10 @@ class Walk {
 
   bool ApplyRewrite(const Node& root, int depth) {
     const Match::ProducerOf producer_of = [&](const std::string& name) -> const Node* {
-      const auto found = producers_.find(name);
-      if (found == producers_.end()) return nullptr;
-      const Entry& entry = *found->second;
-      return entry.block == block_ && entry.position >= barrier_ ? &entry.node : nullptr;
+      const Entry* entry = FindProducer(name);
+      const bool is_near =
+          entry != nullptr && entry->block == block_ && entry->position >= barrier_;
+      return is_near ? &entry->node : nullptr;
     };
     std::vector<Node> replacement;
     const auto applies = [&](const Rewrite& rewrite) {
@@ -297,10 +300,10 @@ class Walk {
   Purpose purpose_;
   const Folder* fold_;
   std::span<const Rewrite> rewrites_;
-  std::unordered_map<std::string, int> reads_;
-  std::unordered_map<std::string, Entry*> producers_;
+  NameMap<int> reads_;
+  // Null for the variables of a block that has ended.
+  NameMap<Entry*> producers_;
   std::unordered_map<std::string, std::string> aliases_;
-  std::unordered_set<std::string> out_of_scope_;
   SizeOrigins origins_;
   std::deque<Entry>* entries_ = nullptr;
   int block_ = 0;

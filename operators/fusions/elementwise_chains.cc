@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <unordered_map>
 
 #include "framework/kernel_registry.h"
 #include "operators/defs/elementwise.h"
@@ -62,14 +61,13 @@ Node Fuse(const Graph& graph, const std::vector<const Node*>& members) {
 
 // Walks backwards. An op joins a chain if that chain makes all the reads of its output, and is of
 // its shape, so that nothing is computed more often than before.
-void FuseBlock(const Graph& graph, const std::unordered_map<std::string, int>& reads,
-               GraphBlock& block) {
+void FuseBlock(const Graph& graph, const NameMap<int>& reads, GraphBlock& block) {
   struct ChainReads {
     size_t chain;
     int count;
   };
   std::vector<std::vector<const Node*>> chains;
-  std::unordered_map<std::string, ChainReads> chain_reads;
+  NameMap<ChainReads> chain_reads;
   for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
     size_t chain = chains.size();
     const bool is_link = CanBeLink(graph, *node);
@@ -102,8 +100,7 @@ void FuseBlock(const Graph& graph, const std::unordered_map<std::string, int>& r
   block.nodes = std::move(nodes);
 }
 
-void FuseBlockAndChildren(Graph& graph, const std::unordered_map<std::string, int>& reads,
-                          int index) {
+void FuseBlockAndChildren(Graph& graph, const NameMap<int>& reads, int index) {
   FuseBlock(graph, reads, graph.blocks[index]);
   for (const Node& node : graph.blocks[index].nodes) {
     for (const int child : node.op.blocks) FuseBlockAndChildren(graph, reads, child);

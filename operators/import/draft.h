@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <string>
-#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "framework/ir/infer.h"
+#include "framework/ir/name_map.h"
 #include "weir/model.h"
 
 namespace weir {
@@ -41,7 +41,7 @@ class Draft {
   std::vector<PlacedOp> ops_;
   // Few rules ask for facts, so ops are inferred only on demand.
   size_t inferred_ops_ = 0;
-  std::unordered_map<std::string, Facts> facts_;
+  NameMap<Facts> facts_;
 };
 
 }  // namespace weir

@@ -8,7 +8,7 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from tools.bench import accuracy, cases, timing, training
+from tools.bench import accuracy, cases, growth, timing, training
 from tools.bench.engine import EngineError, peer_engine, weir_engines
 from tools.bench.peer_worker import PEERS
 
@@ -36,10 +36,17 @@ def parse_arguments() -> argparse.Namespace:
         action="store_true",
         help="time nothing, and check PyTorch's exports instead; NAME is part of a case's name",
     )
+    add(
+        "--growth",
+        action="store_true",
+        help="time loading at 10,000 and 100,000 ops instead; NAME is a family of graphs",
+    )
     add("--weir", type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_intermixed_args()
 
     known = [case.name for case in cases.COVERAGE] if args.coverage else WORKLOAD_NAMES
+    if args.growth:
+        known = [family.__name__ for family in growth.FAMILIES]
     for name in args.names:
         if not any(name in other if args.coverage else name == other for other in known):
             parser.error(f"{name!r} is none of {', '.join(known)}")
@@ -121,6 +128,9 @@ def run_workloads(args: argparse.Namespace) -> list[bool]:
 def main() -> int:
     args = parse_arguments()
     print_setting(args)
+    if args.growth:
+        growth.print_growth(weir_engines(args.weir)[0], args.names, args.rounds)
+        return 0
     results = check_coverage(args) if args.coverage else run_workloads(args)
     print(f"{results.count(True)} passed, {results.count(False)} failed")
     return 0 if all(results) else 1

@@ -224,10 +224,10 @@ class InputCollector {
     Graph graph(program_, BuiltinOps(), given, fetches, [](const Op&) { return Preference{}; });
     graph.Prune();
     auto reads = graph.CountReads();
-    for (const std::string& name : given) reads.erase(name);
+    for (const std::string& name : given) reads[name] = 0;
     std::vector<Variable> missing;
     for (const Variable& input : program_.inputs()) {
-      if (reads.contains(input.name)) missing.push_back(input);
+      if (reads[input.name] > 0) missing.push_back(input);
     }
     return missing;
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "framework/ir/infer.h"
+#include "framework/ir/name_map.h"
 #include "weir/model.h"
 
 namespace weir::cli {
@@ -27,7 +28,7 @@ class ProgramFacts {
   void TraceControl(const Program& program, const Op& op);
   void TraceOp(const Op& op);
 
-  std::unordered_map<std::string, Facts> facts_;
+  NameMap<Facts> facts_;
   // For each variable, those that receive its elements unchanged.
   std::unordered_map<std::string, std::vector<std::string>> heirs_;
   // For each variable that a gather reads indices from, the tables' lengths; -1 if unknown.
