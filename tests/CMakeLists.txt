@@ -19,6 +19,14 @@ weir_add_test(weir_tests
     operators/batch_statistics_test.cc operators/window_gradient_test.cc
   LIBRARIES weir::weir fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 
+weir_add_test(weir_differential_tests
+  SOURCES executor/differential/*.cc support/models.cc
+  LIBRARIES weir::weir fmt::fmt GTest::gmock GTest::gtest_main)
+
+weir_add_test(weir_serving_tests
+  SOURCES executor/serving/*.cc support/models.cc
+  LIBRARIES weir::weir fmt::fmt GTest::gmock GTest::gtest_main)
+
 weir_add_test(weir_trainer_tests
   SOURCES executor/trainer/*.cc support/models.cc
   LIBRARIES weir::weir fmt::fmt GTest::gmock GTest::gtest_main)

@@ -1,0 +1,172 @@
+// Seeded random graphs must give the same results however they are planned.
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <latch>
+#include <thread>
+
+#include "framework/formats/text_format.h"
+#include "framework/tensor_values.h"
+#include "tests/executor/differential/graph_maker.h"
+#include "tests/support/models.h"
+
+namespace weir::differential {
+namespace {
+
+using ::testing::AssertionFailure;
+using ::testing::AssertionResult;
+
+constexpr unsigned kQuickGraphs = 200;
+
+unsigned NumberFrom(const char* variable, unsigned otherwise) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? otherwise : std::stoul(text);
+}
+
+AssertionResult Agree(const Tensor& actual, const Tensor& expected) {
+  if (ToString(actual) != ToString(expected)) {
+    return AssertionFailure() << ToString(actual) << " should be " << ToString(expected);
+  }
+  const std::vector<double> a = ValuesAs<double>(actual);
+  const std::vector<double> b = ValuesAs<double>(expected);
+  double scale = 1;
+  for (const double value : b) scale = std::max(scale, std::abs(value));
+  const double allowed = IsFloat(actual.dtype()) ? 1e-4 * scale : 0;
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (std::abs(a[i] - b[i]) <= allowed) continue;
+    return AssertionFailure() << "element " << i << " is " << a[i] << ", not " << b[i];
+  }
+  return ::testing::AssertionSuccess();
+}
+
+std::string BytesOf(const Tensor& tensor) {
+  return {static_cast<const char*>(tensor.data()), tensor.bytes()};
+}
+
+// All that a run may read and must not change.
+std::string Sources(const RandomGraph& graph) {
+  std::string bytes;
+  for (const Persistable& weight : graph.model.program.persistables()) {
+    bytes += BytesOf(graph.model.scope.Get(weight.name));
+  }
+  for (const Trial& trial : graph.trials) {
+    for (const auto& [name, feed] : trial.feeds) bytes += BytesOf(feed);
+  }
+  return bytes;
+}
+
+std::vector<Override> RandomOverrides(const Program& program, std::mt19937& random) {
+  std::vector<Override> overrides;
+  for (const Block& block : program.blocks()) {
+    for (const Op& op : block.ops) {
+      if (random() % 2 == 0) overrides.push_back({op.name, random() % 3 == 0 ? "cpu" : "onednn"});
+    }
+  }
+  return overrides;
+}
+
+std::vector<std::pair<const char*, ExecutorOptions>> WaysToRun(const Program& program,
+                                                               unsigned seed) {
+  std::mt19937 random(seed);
+  return {
+      {"no passes", {.threads = 1, .opt_level = 0, .use_mkldnn = false}},
+      {"passes", {.threads = 1}},
+      {"oneDNN", {.threads = 1, .use_mkldnn = true}},
+      {"a mix", {.threads = 1, .overrides = RandomOverrides(program, random)}},
+      {"a mix without passes or cache",
+       {.threads = 1,
+        .opt_level = 0,
+        .overrides = RandomOverrides(program, random),
+        .shape_cache_bytes = 0}},
+  };
+}
+
+// The second run writes into buffers that are full of other bytes.
+void CheckTwice(const PreparedProgram& prepared, const Trial& trial) {
+  std::vector<Tensor> feeds;
+  for (const std::string& name : prepared.feed_names()) feeds.push_back(trial.feeds.at(name));
+  const std::vector<Tensor> first = prepared.Run(feeds);
+  std::vector<Tensor> second;
+  for (size_t i = 0; i < first.size(); ++i) {
+    ASSERT_TRUE(Agree(first[i], trial.expected[i])) << prepared.fetch_names()[i];
+    Tensor& buffer = second.emplace_back(first[i].dtype(), first[i].shape());
+    std::memset(buffer.mutable_data(), 1, buffer.bytes());
+  }
+  prepared.Run(feeds, second);
+  for (size_t i = 0; i < first.size(); ++i) {
+    ASSERT_TRUE(BytesOf(second[i]) == BytesOf(first[i])) << prepared.fetch_names()[i];
+  }
+}
+
+PreparedProgram Prepare(const Executor& executor, const Model& model) {
+  std::vector<std::string> inputs;
+  for (const Variable& input : model.program.inputs()) inputs.push_back(input.name);
+  return executor.Prepare(model.program, model.scope, inputs);
+}
+
+void Check(const RandomGraph& graph, unsigned seed, std::set<std::string>& seen) {
+  const auto& [program, scope] = graph.model;
+  const std::string sources = Sources(graph);
+  for (const auto& [way, options] : WaysToRun(program, seed)) {
+    SCOPED_TRACE(way);
+    const Executor executor(CPUPlace(), options);
+    const PreparedProgram prepared = Prepare(executor, graph.model);
+    for (const Trial& trial : graph.trials) {
+      SCOPED_TRACE("image " + ToString(trial.feeds.at("image")) + ", tokens " +
+                   ToString(trial.feeds.at("tokens")));
+      ASSERT_NO_FATAL_FAILURE(CheckTwice(prepared, trial));
+    }
+    if (options.opt_level == 0 || !options.overrides.empty()) continue;
+    for (const StepInfo& step : executor.Explain(program, scope, graph.trials.back().feeds)) {
+      seen.insert({step.type, step.kernel, step.library});
+    }
+  }
+  ASSERT_TRUE(Sources(graph) == sources) << "a feed or a weight has changed";
+}
+
+TEST(RandomGraphs, AgreeWithTheirOpsRunOneByOne) {
+  const unsigned first = NumberFrom("WEIR_FIRST_SEED", 0);
+  const unsigned count = NumberFrom("WEIR_RANDOM_GRAPHS", kQuickGraphs);
+  std::set<std::string> seen;
+  for (unsigned seed = first; seed < first + count; ++seed) {
+    const RandomGraph graph = GraphMaker(seed).Make();
+    SCOPED_TRACE("seed " + std::to_string(seed) +
+                 (count == 1 ? "\n" + PrintText(graph.model.program, "") : ""));
+    EXPECT_NO_THROW(Check(graph, seed, seen));
+  }
+  if (count < kQuickGraphs) return;
+  // Attempts are dropped silently, so a fault in the generator would leave little to compare.
+  EXPECT_THAT(seen,
+              ::testing::IsSupersetOf({"attention", "conv", "empty", "fused_elementwise", "if",
+                                       "layer_norm", "linear", "reorder", "view", "while"}));
+  EXPECT_EQ(seen.contains("onednn"), HasOneDnn());
+}
+
+TEST(RandomGraphs, AgreeOnEightThreadsAtOnce) {
+  constexpr int kCallers = 8;
+  for (unsigned seed = 0; seed < 25; ++seed) {
+    const RandomGraph graph = GraphMaker(seed).Make();
+    ExecutorOptions options = WaysToRun(graph.model.program, seed)[seed % 5].second;
+    options.enable_profile = seed % 2 == 0;
+    const PreparedProgram prepared = Prepare(Executor(CPUPlace(), options), graph.model);
+    std::latch ready(kCallers);
+    std::vector<std::jthread> callers;
+    callers.reserve(kCallers);
+    for (int caller = 0; caller < kCallers; ++caller) {
+      callers.emplace_back([&, caller] {
+        SCOPED_TRACE("seed " + std::to_string(seed));
+        ready.arrive_and_wait();
+        for (size_t i = 0; i < graph.trials.size(); ++i) {
+          CheckTwice(prepared, graph.trials[(caller + i) % graph.trials.size()]);
+        }
+      });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weir::differential
