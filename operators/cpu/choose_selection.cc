@@ -6,10 +6,13 @@
 #include "operators/cpu/kernels/copy.h"
 #include "operators/cpu/kernels/fill.h"
 #include "operators/cpu/kernels/gather.h"
+#include "operators/cpu/kernels/random.h"
 #include "operators/cpu/kernels/ranking.h"
+#include "operators/cpu/kernels/require.h"
 #include "operators/cpu/kernels/scatter.h"
 #include "operators/cpu/library.h"
 #include "operators/defs/sources.h"
+#include "platform/strings.h"
 
 namespace weir::cpu {
 namespace {
@@ -93,6 +96,15 @@ KernelChoice ChooseBitCast(const Problem& p) {
   return Accept<StridedCopy>(params);
 }
 
+KernelChoice ChooseRequire(const Problem& p) {
+  return Accept<Require>({p.inputs[0].bytes(), p.inputs[1].size(), Printable(p.text("message"))});
+}
+
+KernelChoice ChooseRandom(const Problem& p) {
+  const bool is_seeded = p.op().attributes.contains("seed");
+  return Accept<RandomUniform>({p.output().size(), is_seeded, p.integer("seed")});
+}
+
 KernelChoice Repeat(const Tensor& pattern, int64_t repeats) {
   const auto* bytes = static_cast<const uint8_t*>(pattern.data());
   return Accept<Fill>({{bytes, bytes + pattern.bytes()}, repeats});
@@ -114,6 +126,8 @@ void AddSelectionKernels(KernelLibrary& library) {
   library.Add("top_k_indices", ChooseTopK);
   library.Add("suppress_boxes", ChooseSuppression);
   library.Add("bit_cast", ChooseBitCast);
+  library.Add("require", ChooseRequire);
+  library.Add("random_uniform", ChooseRandom);
   library.Add("range", ChooseRange);
   library.Add("constant_of_shape", [](const Problem& p) {
     return Repeat(p.attribute("value").AsTensor(), p.output().size());

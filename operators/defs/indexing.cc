@@ -133,6 +133,12 @@ void InferBitCast(InferContext& c) {
   c.SetOutput(to, c.dims(0));
 }
 
+void InferRequire(InferContext& c) {
+  if (c.dtype(1) != DType::kBool)
+    Fail("the condition is {}. Cast it to bool.", ToString(c.dtype(1)));
+  c.SetOutput(c.dtype(0), c.dims(0));
+}
+
 }  // namespace
 
 void AddIndexingOps(OpRegistry& ops) {
@@ -155,6 +161,11 @@ void AddIndexingOps(OpRegistry& ops) {
            .attributes = {{"to", "f32", true}},
            .traits = {.zero_gradient = true},
            .infer = InferBitCast});
+  ops.Add({.name = "require",
+           .inputs = {{"x"}, {"condition"}},
+           .attributes = {{"message", "", true}},
+           .infer = InferRequire,
+           .gradient = [](GradContext& g) { g.Accumulate(0, g.output_grad()); }});
   ops.Add({.name = "scatter_nd",
            .inputs = {{"table"}, {"indices"}, {"updates"}},
            .attributes = {{"reduction", "none"}},

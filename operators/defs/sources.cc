@@ -90,6 +90,13 @@ void InferRange(InferContext& c) {
   c.SetOutput(c.dtype(0), {length});
 }
 
+void InferRandom(InferContext& c) {
+  c.RequireIndices(0, 1);
+  const std::optional<Dims> dims = c.elements(0);
+  if (!dims) return c.SetOutputOfUnknownRank(DType::kF64);
+  c.SetOutput(DType::kF64, *dims);
+}
+
 void RangeGradient(GradContext& g) {
   const Term dy = g.output_grad();
   const Term steps = ((g.output() - g.input(0)) / g.input(2)).Call("round");
@@ -115,6 +122,11 @@ void AddSourceOps(OpRegistry& ops) {
            .inputs = {{.name = "shape", .decides_shape = true}},
            .attributes = {{"value", zero}},
            .infer = InferConstantOfShape});
+  ops.Add({.name = "random_uniform",
+           .inputs = {{.name = "shape", .decides_shape = true}},
+           .attributes = {{"seed", 0}},
+           .traits = {.side_effect = true, .zero_gradient = true},
+           .infer = InferRandom});
   ops.Add({.name = "range",
            .inputs = {{.name = "start", .decides_shape = true},
                       {.name = "limit", .decides_shape = true},

@@ -82,10 +82,16 @@ std::optional<Dims> ReshapeDims(const InferContext& c) {
   const auto open = std::ranges::find(dims, Dim(-1));
   if (open == dims.end()) {
     RequireEqual(Product(input), Product(dims), "the numbers of elements");
-  } else {
-    *open = 1;
-    *open = RemainingSize(input, dims);
+    return target;
   }
+  *open = 1;
+  Dims whole = input;
+  Dims others = dims;
+  // An empty axis that is copied cancels as any other does, so that a batch may be empty.
+  for (size_t axis = 0; axis < dims.size() && !c.flag("allowzero"); ++axis) {
+    if (dims[axis] == 0) whole[axis] = others[axis] = 1;
+  }
+  *open = RemainingSize(whole, others);
   return target;
 }
 

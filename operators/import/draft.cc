@@ -23,6 +23,7 @@ DType OutputDType(const OpView& view, const std::vector<const Facts*>& inputs) {
   if (type == "constant_of_shape") return view.attribute("value").AsTensor().dtype();
   if (type == "shape" || type == "size" || type.starts_with("arg_")) return DType::kI64;
   if (type == "top_k_indices" || type == "suppress_boxes") return DType::kI64;
+  if (type == "random_uniform") return DType::kF64;
   if (type == "bit_cast") return DTypeAttribute(view, "to");
   if (!view.def().traits.elementwise) return inputs[0]->type.dtype;
   // An elementwise op gives the same dtype for scalars.
@@ -87,8 +88,12 @@ std::vector<Facts> Draft::InferOutputs(const Op& op) {
       const auto branch = [&](size_t index) {
         return facts_[model_.program.block(op.blocks[index]).outputs[i].name].type;
       };
-      outputs[i].type = op.type == kIfOp ? CommonType(branch(0), branch(1))
-                                         : TensorType(inputs[i + 1]->type.dtype);
+      if (op.type == kIfOp) {
+        outputs[i].type = CommonType(branch(0), branch(1));
+      } else {
+        // What a rule declares for a loop's state holds in every iteration.
+        outputs[i].type = model_.program.block(op.blocks[0]).inputs[i].type;
+      }
     }
     return outputs;
   }

@@ -1,5 +1,6 @@
 #include "operators/cpu/kernels/dropout.h"
 
+#include "operators/cpu/kernels/random.h"
 #include "operators/cpu/kernels/simd.h"
 #include "platform/runtime/parallel.h"
 
@@ -7,14 +8,6 @@ namespace weir::cpu {
 namespace {
 
 constexpr int64_t kBlockElements = 1024;
-
-// The output of SplitMix64 at this position of the stream that starts at `state`.
-uint64_t Draw(uint64_t state, int64_t position) {
-  uint64_t word = state + (static_cast<uint64_t>(position) + 1) * 0x9e3779b97f4a7c15;
-  word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
-  word = (word ^ word >> 27) * 0x94d049bb133111eb;
-  return word ^ word >> 31;
-}
 
 }  // namespace
 

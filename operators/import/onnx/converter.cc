@@ -32,6 +32,12 @@ Model Converter::ConvertMainGraph(const Graph& graph) {
   frames_.push_back({&graph, 0});
   for (const Value& input : graph.inputs) draft_.AddInput(0, Define(input.name), input.type);
   ConvertBody(graph);
+  const auto require_tensor = [&](const Value& value, const char* role) {
+    if (!value.is_sequence && !value.is_optional && IsTensor(value.name)) return;
+    Refuse(fmt::format("{} that is a sequence or an optional", role), Quoted(value.name));
+  };
+  for (const Value& input : graph.inputs) require_tensor(input, "an input");
+  for (const Value& output : graph.outputs) require_tensor(output, "an output");
   refusals_.FailIfAny("ONNX");
   std::vector<Variable> outputs;
   for (const Value& output : graph.outputs) outputs.push_back({output.name, output.type});
@@ -96,12 +102,13 @@ void Converter::ConvertNode(const Node& node) {
 
 void Converter::ApplyRule(const Node& node, const Op& origin) {
   const std::string example = "node " + Quoted(origin.sources[0].name);
-  const auto rule = AllRules().find(node.type);
-  if (!node.domain.empty() || rule == AllRules().end()) {
+  const auto rule =
+      AllRules().find(node.domain.empty() ? node.type : node.domain + "." + node.type);
+  if (rule == AllRules().end()) {
     const std::string domain = node.domain.empty() ? "ai.onnx" : Printable(node.domain);
     return Refuse(fmt::format("the op {} of the domain {}", Printable(node.type), domain), example);
   }
-  if (opset_ == 0) {
+  if (opset_ == 0 && node.domain.empty()) {
     return Refuse("standard ops in a model that names no opset for them, and may be truncated",
                   example);
   }

@@ -3,10 +3,12 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "framework/ir/unique_names.h"
 #include "operators/import/draft.h"
+#include "operators/import/onnx/bundle.h"
 #include "operators/import/onnx/graph.h"
 #include "operators/import/refusals.h"
 
@@ -38,6 +40,13 @@ class Converter {
 
   // Adds ops that stand for the node.
   void Append(int block, const Node& node, std::vector<Op> ops);
+
+  // A name that stands for a sequence or an optional is no variable of the program.
+  void SetBundle(const std::string& name, Bundle value) { bundles_[name] = std::move(value); }
+  bool IsTensor(const std::string& name) const { return !bundles_.contains(name); }
+  Bundle BundleOf(const std::string& name) const {
+    return IsTensor(name) ? Bundle{.parts = {name}} : bundles_.at(name);
+  }
 
   int64_t opset() const { return opset_; }
   Draft& draft() { return draft_; }
@@ -71,6 +80,7 @@ class Converter {
   UniqueNames names_;
   std::unordered_set<std::string> kept_node_names_;
   std::unordered_set<const Graph*> converted_graphs_;
+  std::unordered_map<std::string, Bundle> bundles_;
   std::vector<Frame> frames_;
   Refusals refusals_;
 };

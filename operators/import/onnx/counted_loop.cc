@@ -4,14 +4,21 @@
 
 namespace weir::onnx_import {
 
-CountedLoop::CountedLoop(NodeContext& node, const Term& trips, const std::vector<Term>& initial)
+CountedLoop::CountedLoop(NodeContext& node, const Term& trips, const std::vector<Term>& initial,
+                         const CountedLoop* outer)
     : node_(node),
-      block_(node.converter().draft().AddBlock(node.converter().block())),
+      parent_(outer != nullptr ? outer->block() : node.converter().block()),
+      block_(node.converter().draft().AddBlock(parent_)),
       trips_(AsScalar(trips)),
       initial_({trips_ > 0}),
       counter_(AddInput(trips_.Number(0), {DType::kI64, {}})) {
-  for (const Term& term : initial) state_.push_back(AddInput(term, TensorType(term.dtype())));
-  node_.Commit(node_.converter().block());
+  node_.Commit(parent_);
+  for (const Term& term : initial) {
+    TensorType type(term.dtype());
+    const std::optional<Dims>& dims = node_.converter().draft().FactsOf(term).type.dims;
+    if (dims) type.dims = Dims(dims->size());
+    state_.push_back(AddInput(term, type));
+  }
 }
 
 Term CountedLoop::index(bool reversed) const { return reversed ? trips_ - 1 - counter_ : counter_; }
@@ -26,7 +33,7 @@ Term CountedLoop::AddInput(const std::string& initial, const TensorType& type) {
 Term CountedLoop::AddState(const Tensor& initial) {
   node_.Commit(block_);
   state_.push_back(AddInput(node_.Constant(initial), TensorType(initial.dtype())));
-  node_.Commit(node_.converter().block());
+  node_.Commit(parent_);
   return state_.back();
 }
 

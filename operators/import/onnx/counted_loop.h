@@ -10,8 +10,10 @@ namespace weir::onnx_import {
 // construction and Finish form its body, and may read all earlier terms.
 class CountedLoop {
  public:
-  // `trips` is a size.
-  CountedLoop(NodeContext& node, const Term& trips, const std::vector<Term>& initial);
+  // `trips` is a size, and the `initial` state keeps its ranks. `outer` is the unfinished loop
+  // whose body this one is part of, if any.
+  CountedLoop(NodeContext& node, const Term& trips, const std::vector<Term>& initial,
+              const CountedLoop* outer = nullptr);
 
   int block() const { return block_; }
   // A scalar that counts from 0, or down to 0.
@@ -27,6 +29,7 @@ class CountedLoop {
   Term AddInput(const std::string& initial, const TensorType& type);
 
   NodeContext& node_;
+  int parent_;
   int block_;
   Term trips_;
   Names initial_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "operators/import/onnx/formula.h"
 #include "operators/import/onnx/rules.h"
 #include "platform/fail.h"
 
@@ -12,7 +13,7 @@ namespace {
 constexpr std::string_view kEllipsis = "...";
 
 // A tensor, and one character for each of its axes.
-struct Term {
+struct Labelled {
   std::string value;
   std::string labels;
 };
@@ -29,15 +30,31 @@ std::string Expanded(std::string labels, int64_t count) {
 }
 
 void CheckLabels(const std::string& labels) {
+  if (labels.size() > Shape::kMaxRank) Fail("with more than {} axes", Shape::kMaxRank);
   for (const char label : labels) {
     const auto code = static_cast<unsigned char>(label);
     if (std::isalpha(code) == 0 && code > Shape::kMaxRank) Fail("with a malformed equation");
-    if (std::ranges::count(labels, label) > 1) Fail("that takes a diagonal");
   }
 }
 
+// Where two axes have one label, keeps the diagonal, as the sum of a matrix that is 0 elsewhere.
+Labelled WithoutRepeats(NodeContext& node, Labelled term) {
+  for (int64_t axis = std::ssize(term.labels) - 1; axis > 0; --axis) {
+    const auto first = static_cast<int64_t>(term.labels.find(term.labels[axis]));
+    if (first == axis) continue;
+    // All inputs have one dtype.
+    const Term x(node, term.value, node.dtype(0));
+    const Term size = Require(Extent(x, axis), Equal(Extent(x, axis), Extent(x, first)),
+                              "two axes of one label differ in size. Check the feeds' shapes.");
+    term.value =
+        SumOver(x.Where(Equal(Along(Iota(size), x, first), Along(Iota(size), x, axis))), {axis});
+    term.labels.erase(axis, 1);
+  }
+  return term;
+}
+
 // Puts the axes in the order of `labels`, with one of size 1 for each label that the term lacks.
-std::string Arranged(NodeContext& node, const Term& term, const std::string& labels) {
+std::string Arranged(NodeContext& node, const Labelled& term, const std::string& labels) {
   std::vector<int64_t> permutation;
   std::vector<int64_t> added;
   for (int64_t axis = 0; axis < std::ssize(labels); ++axis) {
@@ -53,8 +70,8 @@ std::string Arranged(NodeContext& node, const Term& term, const std::string& lab
   return added.empty() ? value : node.Call("unsqueeze", {value, node.Ints(added)});
 }
 
-Term SummedExcept(NodeContext& node, const Term& term, const std::string& kept) {
-  Term sum{term.value};
+Labelled SummedExcept(NodeContext& node, const Labelled& term, const std::string& kept) {
+  Labelled sum{term.value};
   std::vector<int64_t> axes;
   for (int64_t axis = 0; axis < std::ssize(term.labels); ++axis) {
     if (Has(kept, term.labels[axis])) {
@@ -70,7 +87,8 @@ Term SummedExcept(NodeContext& node, const Term& term, const std::string& kept) 
 
 // One shared axis that is not kept becomes the inner one of a matrix product, whose rows and
 // columns are an axis of each term's own. All other axes broadcast as its batch.
-Term Multiplied(NodeContext& node, const Term& a, const Term& b, const std::string& kept) {
+Labelled Multiplied(NodeContext& node, const Labelled& a, const Labelled& b,
+                    const std::string& kept) {
   // A role that no axis fills gets one of size 1, under a label that the sum then removes.
   char rows = '<';
   char columns = '>';
@@ -110,7 +128,7 @@ std::string Einsum(NodeContext& node) {
   if (std::cmp_not_equal(std::ranges::count(inputs, ',') + 1, node.input_count())) {
     Fail("whose equation does not have one term for each input");
   }
-  std::vector<Term> terms;
+  std::vector<Labelled> terms;
   int64_t widest_ellipsis = 0;
   for (size_t start = 0; terms.size() < node.input_count();) {
     const std::string labels = inputs.substr(start, inputs.find(',', start) - start);
@@ -121,26 +139,27 @@ std::string Einsum(NodeContext& node) {
     const int64_t covered =
         has_ellipsis ? rank.value_or(0) - std::ssize(labels) + std::ssize(kEllipsis) : 0;
     widest_ellipsis = std::max(widest_ellipsis, covered);
-    const Term& term =
-        terms.emplace_back(Term{node.input(terms.size()), Expanded(labels, covered)});
+    const Labelled term = {node.input(terms.size()), Expanded(labels, covered)};
     CheckLabels(term.labels);
     if (rank && *rank != std::ssize(term.labels))
       Fail("whose equation does not fit an input's rank");
+    terms.push_back(WithoutRepeats(node, term));
   }
   const std::string output =
       Expanded(arrow == std::string::npos ? ImplicitOutput(inputs) : equation.substr(arrow + 2),
                widest_ellipsis);
   CheckLabels(output);
 
-  Term result = terms[0];
+  Labelled result = terms[0];
   for (size_t i = 1; i < terms.size(); ++i) {
     std::string kept = output;
     for (size_t later = i + 1; later < terms.size(); ++later) kept += terms[later].labels;
-    const Term left = SummedExcept(node, result, kept + terms[i].labels);
+    const Labelled left = SummedExcept(node, result, kept + terms[i].labels);
     result = Multiplied(node, left, SummedExcept(node, terms[i], kept + left.labels), kept);
   }
   result = SummedExcept(node, result, output);
-  if (result.labels.size() != output.size()) Fail("whose output has a label that no input has");
+  if (result.labels.size() != output.size())
+    Fail("whose output has a label twice, or one that no input has");
   return Arranged(node, result, output);
 }
 

@@ -185,35 +185,6 @@ std::string Mean(NodeContext& node) {
   return node.Call("div", {Sum(node), node.Number(static_cast<double>(node.input_count()))});
 }
 
-// The value of an input, if it is one constant number.
-std::optional<double> FixedNumber(NodeContext& node, size_t index) {
-  const Tensor& value = node.facts(index).constant;
-  if (!value.defined() || value.size() != 1) return std::nullopt;
-  return ValuesAs<double>(value)[0];
-}
-
-std::string Dropout(NodeContext& node) {
-  node.Ignore("seed");
-  std::optional<double> ratio = 0.5;
-  if (node.opset() < 12) {
-    ratio = node.number("ratio", 0.5F);
-  } else {
-    if (node.has_input(1)) ratio = FixedNumber(node, 1);
-    if (node.has_input(2) && FixedNumber(node, 2) != 0 && ratio != 0) {
-      Fail("that may be in training mode");
-    }
-  }
-  if (node.output_is_read(1)) {
-    const Tensor kept =
-        TensorOf<double>(node.opset() < 10 ? node.dtype(0) : DType::kBool, {1}, {1});
-    node.SetOutput(1, node.Call("constant_of_shape", {node.Call("shape", {node.input(0)})},
-                                {{"value", kept}}));
-    return node.input(0);  // Dropping anything would contradict that mask.
-  }
-  const bool can_drop = ratio && *ratio > 0 && *ratio <= 1;
-  return can_drop ? node.Call("dropout", {node.input(0)}, {{"ratio", *ratio}}) : node.input(0);
-}
-
 }  // namespace
 
 void AddElementwiseRules(Rules& rules) {
@@ -238,7 +209,6 @@ void AddElementwiseRules(Rules& rules) {
   rules["Celu"] = Celu;
   rules["Clip"] = Clip;
   rules["Cosh"] = Cosh;
-  rules["Dropout"] = Dropout;
   rules["Elu"] = SameAs("elu", 1, 0, {"alpha"});
   rules["GeGLU"] = Gated(Gelu);
   rules["Gelu"] = Gelu;

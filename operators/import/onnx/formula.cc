@@ -28,4 +28,10 @@ DType DTypeIn(NodeContext& node, std::string_view attribute, DType fallback) {
   return DTypeOfCode(code);
 }
 
+int64_t Positive(NodeContext& node, std::string_view attribute) {
+  const int64_t value = node.integer(attribute);
+  if (value < 1 || value > INT32_MAX) Fail("with {} = {}", attribute, value);
+  return value;
+}
+
 }  // namespace weir::onnx_import

@@ -23,9 +23,22 @@ struct Unsupported {
   std::string description;
 };
 
+// An input, output or initializer of a graph, or an attribute that is a type.
+struct Value {
+  std::string name;
+  // Of the tensors in it, if it is a sequence or an optional.
+  TensorType type;
+  // Only initializers have one.
+  Tensor tensor;
+  // What the value is, if Weir cannot hold it.
+  std::string unsupported;
+  bool is_sequence = false;
+  bool is_optional = false;
+};
+
 using AttributeValue =
     std::variant<Unsupported, int64_t, float, std::string, std::vector<int64_t>, std::vector<float>,
-                 std::vector<std::string>, Tensor, std::unique_ptr<Graph>>;
+                 std::vector<std::string>, Tensor, std::unique_ptr<Graph>, std::unique_ptr<Value>>;
 
 // Graphs are numbered in the order in which they start in the file.
 struct NodeOrigin {
@@ -49,16 +62,6 @@ struct Node {
   std::vector<std::string> outputs;
   std::map<std::string, AttributeValue, std::less<>> attributes;
   NodeOrigin origin;
-};
-
-// An input, output or initializer of a graph.
-struct Value {
-  std::string name;
-  TensorType type;
-  // Only initializers have one.
-  Tensor tensor;
-  // What the value is, if Weir cannot hold it.
-  std::string unsupported;
 };
 
 struct Graph {

@@ -41,6 +41,33 @@ Taps TapsAround(const Term& center, const std::string& mode) {
   return {positions, Join({far(t + 1), near(t), near(1 - t), far(2 - t)}, 2)};
 }
 
+Taps ZerosOutside(const Taps& taps, const Term& size) {
+  return {taps.positions,
+          taps.weights.Where(taps.positions > -1).Where(Less(taps.positions, size))};
+}
+
+Taps Clamped(const Taps& taps, const Term& extent) {
+  return {Min(Cast(taps.positions, kI64).Call("relu"), extent - 1), taps.weights};
+}
+
+// Samples [batch, channels, ...] as [batch, points, channels]. `axes` has the taps along each axis.
+Term Sampled(const Term& x, const std::vector<Taps>& axes) {
+  Taps all = axes[0];
+  const Term points = ShapeOf(all.weights, 0, 2);
+  for (int64_t axis = 1; axis < std::ssize(axes); ++axis) {
+    const Taps& own = axes[axis];
+    const Term count = ShapeOf(all.weights, 2) * ShapeOf(own.weights, 2);
+    const Term rows = Unsqueeze(all.positions * Extent(x, 2 + axis), {3});
+    const Term positions = rows + Unsqueeze(own.positions, {2});
+    const Term weights = Unsqueeze(all.weights, {3}) * Unsqueeze(own.weights, {2});
+    all = {Reshape(positions, {points, count}), Reshape(weights, {points, count})};
+  }
+  const Term planes = Reshape(x, {ShapeOf(x, 0, 2), ShapeOf(x, 2).Call("reduce_prod")});
+  const Term pixels = Transpose(planes, {0, 2, 1})
+                          .Call("gather_nd", {Unsqueeze(all.positions, {3})}, {{"batch_dims", 1}});
+  return SumOver(pixels * Unsqueeze(all.weights, {3}), {2});
+}
+
 // The taps along one axis, all within the image.
 Taps SampledAxis(NodeContext& node, const Term& coordinate, const Term& extent) {
   std::string mode = node.text("mode", "linear");
@@ -50,19 +77,19 @@ Taps SampledAxis(NodeContext& node, const Term& coordinate, const Term& extent) 
   const bool corners = node.flag("align_corners", false);
   const Term size = Cast(extent, coordinate.dtype());
   const Term last = size - 1;
-  auto [positions, weights] =
+  Taps taps =
       TapsAround(corners ? (coordinate + 1) / 2 * last : ((coordinate + 1) * size - 1) / 2, mode);
   const std::string padding = node.text("padding_mode", "zeros");
   if (padding == "zeros") {
-    weights = weights.Where(positions > -1).Where(Less(positions, size));
+    taps = ZerosOutside(taps, size);
   } else if (padding == "reflection") {
     const Term period = Max((corners ? last : size) * 2, size.Number(1));
-    const Term phase = positions.Call("mod", {period});
-    positions = Min(phase, (corners ? period : period - 1) - phase);
+    const Term phase = taps.positions.Call("mod", {period});
+    taps.positions = Min(phase, (corners ? period : period - 1) - phase);
   } else if (padding != "border") {
     Fail("with padding_mode = {}", Quoted(padding));
   }
-  return {Min(Cast(positions, kI64).Call("relu"), extent - 1), weights};
+  return Clamped(taps, extent);
 }
 
 std::string GridSample(NodeContext& node) {
@@ -76,20 +103,58 @@ std::string GridSample(NodeContext& node) {
   const Term points = Join({ShapeOf(grid, 0, 1), places.Call("reduce_prod")});
   // The grid lists the innermost axis first.
   const std::vector<Term> coordinates = Split(Reshape(grid, {points, List(node, {axes})}), axes, 2);
-  Taps all = SampledAxis(node, coordinates.back(), Extent(x, 2));
-  for (int64_t axis = 1; axis < axes; ++axis) {
-    const Term extent = Extent(x, 2 + axis);
-    const Taps own = SampledAxis(node, coordinates[axes - 1 - axis], extent);
-    const Term count = ShapeOf(all.weights, 2) * ShapeOf(own.weights, 2);
-    const Term positions = Unsqueeze(all.positions * extent, {3}) + Unsqueeze(own.positions, {2});
-    const Term weights = Unsqueeze(all.weights, {3}) * Unsqueeze(own.weights, {2});
-    all = {Reshape(positions, {points, count}), Reshape(weights, {points, count})};
+  std::vector<Taps> taps;
+  taps.reserve(axes);
+  for (int64_t axis = 0; axis < axes; ++axis) {
+    taps.push_back(SampledAxis(node, coordinates[axes - 1 - axis], Extent(x, 2 + axis)));
   }
-  const Term planes = Reshape(x, {ShapeOf(x, 0, 2), ShapeOf(x, 2).Call("reduce_prod")});
-  const Term pixels = Transpose(planes, {0, 2, 1})
-                          .Call("gather_nd", {Unsqueeze(all.positions, {3})}, {{"batch_dims", 1}});
-  const Term sums = SumOver(pixels * Unsqueeze(all.weights, {3}), {2});
+  const Term sums = Sampled(x, taps);
   return Cast(Reshape(Transpose(sums, {0, 2, 1}), {ShapeOf(x, 0, 2), places}), node.dtype(0));
+}
+
+// Samples the input under each entry of each window, and multiplies these columns by the filters.
+std::string DeformConv(NodeContext& node) {
+  node.Ignore("kernel_shape");
+  const int64_t axes = node.rank(1) ? RankOf(node, 1) - 2 : RankOf(node, 0) - 2;
+  if (axes < 1) Fail("of an input without spatial axes");
+  const Term input = WideInput(node, 0);
+  const Term filters = WideInput(node, 1);
+  const Term strides = List(node, node.integers("strides", Integers(axes, 1)));
+  const Term dilations = List(node, node.integers("dilations", Integers(axes, 1)));
+  const std::vector<Term> pads = Split(List(node, node.integers("pads", Integers(2 * axes))), 2, 0);
+  const Term kernel = ShapeOf(filters, 2);
+  const Term places =
+      (ShapeOf(input, 2) + pads[0] + pads[1] - (kernel - 1) * dilations - 1) / strides + 1;
+  const Term entries = kernel.Call("reduce_prod");
+  const Term windows = places.Call("reduce_prod");
+  // The channels that share offsets count as an image of their own.
+  const Term shares = List(node, {node.integer("offset_group", 1)});
+  const Term images = ShapeOf(input, 0, 1) * shares;
+  const Term x = Reshape(input, {images, ShapeOf(input, 1, 2) / shares, ShapeOf(input, 2)});
+  const Term offsets = Reshape(WideInput(node, 2), {images, entries, List(node, {axes}), windows});
+  const Term points = Join({images, entries * windows, List(node, {1})});
+  std::vector<Taps> taps;
+  taps.reserve(axes);
+  for (int64_t axis = 0; axis < axes; ++axis) {
+    const auto coordinates = [&](const Term& sizes, const Term& steps) {
+      const Term zeros = Filled(sizes, kI64, 0);
+      return Flat(Along(Iota(Extent(zeros, axis)), zeros, axis) + zeros) * At(steps, 0, axis);
+    };
+    const Term entry = Unsqueeze(coordinates(kernel, dilations), {1}) - At(pads[0], 0, axis);
+    const Term regular = Cast(entry + coordinates(places, strides), x.dtype());
+    const Taps own = TapsAround(Reshape(At(offsets, 2, axis) + regular, {points}), "linear");
+    const Term extent = Extent(x, 2 + axis);
+    taps.push_back(Clamped(ZerosOutside(own, Cast(extent, x.dtype())), extent));
+  }
+  Term samples = Sampled(x, taps);
+  if (node.has_input(4)) samples = samples * Reshape(WideInput(node, 4), {points});
+  const Term groups = List(node, {node.integer("group", 1)});
+  const Term depth = ShapeOf(filters, 1, 2) * entries;
+  const Term batch = ShapeOf(input, 0, 1);
+  const Term columns = Reshape(Transpose(samples, {0, 2, 1}), {batch, groups, depth, windows});
+  const Term rows = Reshape(filters, {groups, ShapeOf(filters, 0, 1) / groups, depth});
+  const Term y = Reshape(rows.Call("matmul", {columns}), {batch, ShapeOf(filters, 0, 1), places});
+  return Cast(node.has_input(3) ? y + Along(WideInput(node, 3), y, 1) : y, node.dtype(0));
 }
 
 std::string AffineGrid(NodeContext& node) {
@@ -228,6 +293,7 @@ void AddImageRules(Rules& rules) {
   rules["AffineGrid"] = AffineGrid;
   rules["CenterCropPad"] = CenterCropPad;
   rules["Col2Im"] = Col2Im;
+  rules["DeformConv"] = DeformConv;
   rules["GridSample"] = GridSample;
   rules["LpPool"] = LpPool;
   rules["MaxUnpool"] = MaxUnpool;

@@ -32,7 +32,14 @@ std::string NodeContext::input(size_t index) {
 std::string NodeContext::optional_input(size_t index) {
   if (!has_input(index)) return "";
   used_inputs_[index] = true;
+  if (!converter_.IsTensor(origin_.inputs[index])) Fail("whose input {} is not a tensor", index);
   return origin_.inputs[index];
+}
+
+Bundle NodeContext::bundle(size_t index) {
+  if (!has_input(index)) Fail("without its input {}", index);
+  used_inputs_[index] = true;
+  return converter_.BundleOf(origin_.inputs[index]);
 }
 
 Names NodeContext::inputs(size_t required, size_t optional) {
@@ -99,6 +106,10 @@ const Graph& NodeContext::graph(std::string_view name) {
   return *Get<std::unique_ptr<Graph>>(name);
 }
 
+const Value& NodeContext::declared(std::string_view name) {
+  return *Get<std::unique_ptr<Value>>(name);
+}
+
 bool NodeContext::has_output(size_t index) const {
   return index < output_count() && !origin_.outputs[index].empty();
 }
@@ -109,6 +120,11 @@ bool NodeContext::output_is_read(size_t index) const {
 
 void NodeContext::SetOutput(size_t index, const std::string& result) {
   if (has_output(index)) results_[index] = result;
+}
+
+void NodeContext::SetOutput(size_t index, const Bundle& result) {
+  if (result.is_plain()) return SetOutput(index, result.parts[0]);
+  if (has_output(index)) converter_.SetBundle(origin_.outputs[index], result);
 }
 
 Names NodeContext::CallMany(Op op, size_t count) {
@@ -134,7 +150,7 @@ void NodeContext::CollectOps() {
 
 std::vector<Op> NodeContext::TakeFinalOps(const std::string& first_result) {
   if (output_count() == 0) Fail("without an output");
-  SetOutput(0, first_result);
+  if (!first_result.empty()) SetOutput(0, first_result);
   CollectOps();
   std::unordered_map<std::string, std::string> final_names;
   for (const Op& op : collected_) {
@@ -175,7 +191,7 @@ std::vector<std::string> NodeContext::Leftovers() const {
     }
   }
   for (size_t i = 0; i < output_count(); ++i) {
-    if (results_[i].empty() && output_is_read(i)) {
+    if (results_[i].empty() && output_is_read(i) && converter_.IsTensor(origin_.outputs[i])) {
       leftovers.push_back(fmt::format("whose output {} is used", i));
     }
   }

@@ -10,6 +10,7 @@
 
 #include "framework/ir/emitter.h"
 #include "framework/ir/infer.h"
+#include "operators/import/onnx/bundle.h"
 #include "operators/import/onnx/graph.h"
 
 namespace weir::onnx_import {
@@ -39,6 +40,8 @@ class NodeContext : public Emitter {
   // The first `required` inputs, then those of the next `optional` that the node lists.
   Names inputs(size_t required, size_t optional = 0);
   Names all_inputs() { return inputs(std::max<size_t>(input_count(), 1)); }
+  // All the above refuse an input that is not a tensor.
+  Bundle bundle(size_t index);
 
   const Facts& facts(size_t index);
   std::optional<int64_t> rank(size_t index);
@@ -59,14 +62,16 @@ class NodeContext : public Emitter {
   Names texts(std::string_view name);
   Tensor tensor(std::string_view name);
   const Graph& graph(std::string_view name);
+  const Value& declared(std::string_view name);
   // For an attribute that cannot change the result.
   void Ignore(std::string_view name) { used_attributes_.emplace(name); }
 
   size_t output_count() const { return origin_.outputs.size(); }
   bool has_output(size_t index) const;
   bool output_is_read(size_t index) const;
-  // A rule returns its first result, and sets any others here.
+  // A rule returns its first result, or nothing if it sets that here like any others.
   void SetOutput(size_t index, const std::string& result);
+  void SetOutput(size_t index, const Bundle& result);
 
   // Appends an op that has several outputs or owns blocks, and returns its outputs.
   Names CallMany(Op op, size_t count);

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "operators/import/onnx/formula.h"
 #include "operators/import/onnx/rules.h"
 #include "platform/fail.h"
 
@@ -10,7 +11,7 @@ constexpr float kDefaultEpsilon = 1e-5F;
 constexpr int64_t kFloatCode = 1;
 
 // The input as `dtype`, since ONNX lets some operands differ where Weir's ops take one dtype.
-std::string InputAs(NodeContext& node, size_t index, DType dtype) {
+std::string OperandAs(NodeContext& node, size_t index, DType dtype) {
   const DType own = node.facts(index).type.dtype;
   const bool differs = own != dtype && own != DType::kUnknown && dtype != DType::kUnknown;
   return differs ? CastTo(node, node.input(index), dtype) : node.input(index);
@@ -26,18 +27,48 @@ DType StashType(NodeContext& node) {
   return stash;
 }
 
+// Before opset 9, every position could have statistics of its own.
+std::string NormalizePositions(NodeContext& node) {
+  const Term x = WideInput(node, 0);
+  const auto spread = [&](size_t input) {
+    const Term values = WideInput(node, input);
+    const Term missing = Count(ShapeOf(x)) - 1 - Count(ShapeOf(values));
+    return Reshape(values, {ShapeOf(values), Filled(missing, DType::kI64, 1)});
+  };
+  const Term deviation = (spread(4) + node.number("epsilon", kDefaultEpsilon)).Call("sqrt");
+  const Term centered = x - spread(3);
+  const Term scaled = centered / deviation * spread(1);
+  return Cast(scaled + spread(2), node.dtype(0));
+}
+
+std::string NormalizeByBatch(NodeContext& node) {
+  const Term x = WideInput(node, 0);
+  const Names results = node.CallForMany(
+      3, "batch_norm_training", {x, InputAs(node, 1, x.dtype()), InputAs(node, 2, x.dtype())},
+      CopyAttributes(node, "batch_norm_training", {"epsilon"}));
+  const double momentum = node.number("momentum", 0.9F);
+  for (const size_t i : {1, 2}) {
+    const Term kept = InputAs(node, i + 2, x.dtype()) * momentum;
+    node.SetOutput(i, Cast(kept + x.Named(results[i]) * (1 - momentum), node.dtype(i + 2)));
+  }
+  return Cast(x.Named(results[0]), node.dtype(0));
+}
+
 std::string BatchNormalization(NodeContext& node) {
   node.Ignore("momentum");
-  if (!node.flag("spatial", true)) Fail("with spatial = 0");
   // Before the attribute existed, listing the statistics as outputs selected training.
   bool training = node.flag("training_mode", false);
   for (size_t i = 1; i < node.output_count() && node.opset() < 14; ++i) {
     training |= node.has_output(i);
   }
-  if (training) Fail("in training mode");
+  if (!node.flag("spatial", true)) {
+    if (training) Fail("in training mode with spatial = 0");
+    return NormalizePositions(node);
+  }
+  if (training) return NormalizeByBatch(node);
   Names inputs = node.inputs(5);
   for (size_t i = 1; i < inputs.size() && node.opset() >= 14; ++i) {
-    inputs[i] = InputAs(node, i, node.facts(0).type.dtype);
+    inputs[i] = OperandAs(node, i, node.facts(0).type.dtype);
   }
   return node.Call("batch_norm", inputs, CopyAttributes(node, "batch_norm", {"epsilon"}));
 }
@@ -45,7 +76,7 @@ std::string BatchNormalization(NodeContext& node) {
 std::string LayerNormalization(NodeContext& node) {
   const DType stash = StashType(node);
   if (node.output_is_read(1) || node.output_is_read(2)) {
-    const std::string x = InputAs(node, 0, stash);
+    const std::string x = OperandAs(node, 0, stash);
     const std::string axes = AxesFrom(node, node.integer("axis", -1));
     const std::string mean = node.Call("reduce_mean", {x, axes});
     node.SetOutput(1, mean);

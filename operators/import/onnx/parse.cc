@@ -69,14 +69,17 @@ Dim DimOf(const onnx::TensorShapeProto::Dimension& dim) {
   return dim.dim_param() == "?" ? Dim() : Dim(dim.dim_param());
 }
 
-Value DeclaredValue(const onnx::ValueInfoProto& proto) {
-  Value value = {.name = proto.name()};
-  if (proto.type().value_case() == onnx::TypeProto::VALUE_NOT_SET) return value;
-  if (!proto.type().has_tensor_type()) {
-    value.unsupported = "a sequence, map, optional or sparse value";
+Value DeclaredValue(const std::string& name, const onnx::TypeProto& declared) {
+  Value value = {.name = name, .is_optional = declared.has_optional_type()};
+  const onnx::TypeProto& held = value.is_optional ? declared.optional_type().elem_type() : declared;
+  value.is_sequence = held.has_sequence_type();
+  const onnx::TypeProto& item = value.is_sequence ? held.sequence_type().elem_type() : held;
+  if (item.value_case() == onnx::TypeProto::VALUE_NOT_SET) return value;
+  if (!item.has_tensor_type()) {
+    value.unsupported = "a map, a sparse tensor or a nested sequence";
     return value;
   }
-  const onnx::TypeProto::Tensor& type = proto.type().tensor_type();
+  const onnx::TypeProto::Tensor& type = item.tensor_type();
   value.type.dtype = DTypeOfCode(type.elem_type());
   if (value.type.dtype == DType::kUnknown && type.elem_type() != onnx::TensorProto::UNDEFINED) {
     value.unsupported = "a tensor of " + NameOfCode(type.elem_type());
@@ -119,10 +122,11 @@ class Reader {
     std::unordered_set<std::string_view> initialized;
     for (const Value& initializer : graph.initializers) initialized.insert(initializer.name);
     for (const onnx::ValueInfoProto& input : proto.input()) {
-      if (!initialized.contains(input.name())) graph.inputs.push_back(DeclaredValue(input));
+      if (initialized.contains(input.name())) continue;
+      graph.inputs.push_back(DeclaredValue(input.name(), input.type()));
     }
     for (const onnx::ValueInfoProto& output : proto.output()) {
-      graph.outputs.push_back(DeclaredValue(output));
+      graph.outputs.push_back(DeclaredValue(output.name(), output.type()));
     }
     if (is_main && graph.outputs.empty()) FailAsDamaged("its graph has no output");
     for (int index = 0; index < proto.node_size(); ++index) {
@@ -179,6 +183,8 @@ class Reader {
         return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
       case onnx::AttributeProto::GRAPH:
         return std::make_unique<Graph>(ReadGraph(proto.g(), false));
+      case onnx::AttributeProto::TYPE_PROTO:
+        return std::make_unique<Value>(DeclaredValue(owner, proto.tp()));
       case onnx::AttributeProto::TENSOR: {
         Value value = ReadTensor(proto.t(), owner);
         if (!value.unsupported.empty()) return Unsupported{value.unsupported};

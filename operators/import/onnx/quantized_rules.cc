@@ -45,14 +45,10 @@ std::string DequantizeLinear(NodeContext& node) {
 }
 
 std::string DynamicQuantizeLinear(NodeContext& node) {
-  const Term x = Input(node, 0);
-  const Term low = Min(x.Call("reduce_min", {}, {{"keepdims", false}}), x.Number(0));
-  const Term high = Max(x.Call("reduce_max", {}, {{"keepdims", false}}), x.Number(0));
-  const Term scale = Select(Equal(low, high), x.Number(1), (high - low) / 255);
-  const Term zero_point = Cast((-low / scale).Call("round"), kU8);
+  const auto [steps, scale, zero_point] = QuantizeByRange(Input(node, 0));
   node.SetOutput(1, scale);
   node.SetOutput(2, zero_point);
-  return Cast((x / scale).Call("round") + Cast(zero_point, x.dtype()), kU8);
+  return steps;
 }
 
 // A vector that belongs to the left factor has one number for each of its rows.
@@ -111,6 +107,14 @@ std::string QLinearConv(NodeContext& node) {
 }
 
 }  // namespace
+
+Quantization QuantizeByRange(const Term& x) {
+  const Term low = Min(x.Call("reduce_min", {}, {{"keepdims", false}}), x.Number(0));
+  const Term high = Max(x.Call("reduce_max", {}, {{"keepdims", false}}), x.Number(0));
+  const Term scale = Select(Equal(low, high), x.Number(1), (high - low) / 255);
+  const Term zero_point = Cast((-low / scale).Call("round"), kU8);
+  return {Cast((x / scale).Call("round") + Cast(zero_point, x.dtype()), kU8), scale, zero_point};
+}
 
 void AddQuantizedRules(Rules& rules) {
   static constexpr Factors kPlainFactors = {0, 2, 1, 3};

@@ -9,16 +9,34 @@ namespace weir::onnx_import {
 const Rules& AllRules() {
   static const Rules all = [] {
     Rules rules;
-    for (const auto add :
-         {AddControlRules, AddEinsumRule, AddElementwiseRules, AddImageRules, AddLayerRules,
-          AddNormalizationRules, AddQuantizedRules, AddRecurrentRules, AddReductionRules,
-          AddScanRules, AddSelectionRules, AddSignalRules, AddTensorRules, AddTransformerRules}) {
+    for (const auto add : {AddContribAttentionRules,
+                           AddContribQuantizedRules,
+                           AddContribRules,
+                           AddControlRules,
+                           AddDeterminantRule,
+                           AddEinsumRule,
+                           AddElementwiseRules,
+                           AddImageRules,
+                           AddLayerRules,
+                           AddNormalizationRules,
+                           AddQuantizedRules,
+                           AddRandomRules,
+                           AddRecurrentRules,
+                           AddReductionRules,
+                           AddScanRules,
+                           AddSelectionRules,
+                           AddSequenceRules,
+                           AddSignalRules,
+                           AddTensorRules,
+                           AddTransformerRules}) {
       add(rules);
     }
     return rules;
   }();
   return all;
 }
+
+std::string Apply(const std::string& type, NodeContext& node) { return AllRules().at(type)(node); }
 
 Rule SameAs(std::string type, size_t required_inputs, size_t optional_inputs, Names attributes) {
   return [type = std::move(type), required_inputs, optional_inputs,

@@ -18,16 +18,6 @@ Integers OneForEach(NodeContext& node, const char* name, size_t count) {
   return values;
 }
 
-// What is evident about a result of the body, or else declared.
-TensorType ResultType(NodeContext& node, const std::string& result, const TensorType& declared) {
-  TensorType type = node.converter().draft().FactsOf(result).type;
-  if (!type.dims) type.dims = declared.dims;
-  if (type.dtype == DType::kUnknown) type.dtype = declared.dtype;
-  if (type.dtype != DType::kUnknown) return type;
-  if (!node.converter().has_refusals()) Fail("with a scan output whose dtype is not evident");
-  return TensorType(DType::kF32);
-}
-
 // The stack of shares gets its shape in the first iteration, when that of a share is known.
 Term Stack(CountedLoop& loop, const Term& trips, const Term& share, const TensorType& type,
            bool reversed) {
@@ -49,53 +39,105 @@ Term FirstAxisMoved(const Term& stack, const TensorType& share, int64_t axis) {
   return Transpose(stack, perm);
 }
 
-std::string Scan(NodeContext& node) {
-  if (node.opset() < 9) Fail("in its batched form of opset 8");
-  const Graph& body = node.graph("body");
-  const auto scanned = static_cast<size_t>(node.integer("num_scan_inputs"));
-  const size_t carried = node.input_count() - scanned;
-  if (scanned < 1 || scanned > node.input_count() || body.inputs.size() != node.input_count() ||
-      body.outputs.size() < std::max(carried, node.output_count()) || node.output_count() == 0) {
-    Fail("whose inputs and outputs do not match its body's");
+// Its inputs are the initial state and then what it scans; its outputs the last state and then the
+// stacks.
+class ScanWriter {
+ public:
+  explicit ScanWriter(NodeContext& node) : node_(node), body_(node.graph("body")) {
+    for (size_t i = is_batched() ? 1 : 0; i < node.input_count(); ++i) {
+      inputs_.push_back(Input(node, i));
+    }
+    const auto scanned = static_cast<size_t>(node.integer("num_scan_inputs"));
+    carried_ = inputs_.size() - scanned;
+    if (scanned < 1 || scanned > inputs_.size() || body_.inputs.size() != inputs_.size() ||
+        body_.outputs.size() < std::max(carried_, node.output_count()) ||
+        node.output_count() == 0) {
+      Fail("whose inputs and outputs do not match its body's");
+    }
+    const size_t stacked = body_.outputs.size() - carried_;
+    input_axes_ = OneForEach(node, "scan_input_axes", scanned);
+    input_directions_ =
+        OneForEach(node, is_batched() ? "directions" : "scan_input_directions", scanned);
+    output_axes_ = OneForEach(node, "scan_output_axes", stacked);
+    output_directions_ = OneForEach(node, "scan_output_directions", stacked);
   }
-  const size_t stacked = body.outputs.size() - carried;
-  const Integers input_axes = OneForEach(node, "scan_input_axes", scanned);
-  const Integers input_directions = OneForEach(node, "scan_input_directions", scanned);
-  const Integers output_axes = OneForEach(node, "scan_output_axes", stacked);
-  const Integers output_directions = OneForEach(node, "scan_output_directions", stacked);
 
-  std::vector<Term> initial;
-  for (size_t i = 0; i < carried; ++i) initial.push_back(Input(node, i));
+  std::string Write() {
+    const std::vector<Term> last = is_batched() ? RunEach() : Run(inputs_, Longest(inputs_));
+    for (size_t i = 1; i < last.size(); ++i) node_.SetOutput(i, last[i]);
+    return last[0];
+  }
+
+ private:
+  // In opset 8 all tensors have a batch in front, and the first input may list its lengths.
+  bool is_batched() const { return node_.opset() < 9; }
+
   // If the lengths differ, an index is then out of range, and nothing is dropped quietly.
-  Term trips = Extent(Input(node, carried), input_axes[0]);
-  for (size_t i = 1; i < scanned; ++i) {
-    trips = Max(trips, Extent(Input(node, carried + i), input_axes[i]));
+  Term Longest(const std::vector<Term>& inputs) const {
+    Term length = Extent(inputs[carried_], input_axes_[0]);
+    for (size_t i = 1; i < input_axes_.size(); ++i) {
+      length = Max(length, Extent(inputs[carried_ + i], input_axes_[i]));
+    }
+    return length;
   }
-  CountedLoop loop(node, trips, initial);
-  Names arguments(loop.state().begin(), loop.state().end());
-  for (size_t i = 0; i < scanned; ++i) {
-    arguments.push_back(
-        Gather(Input(node, carried + i), loop.index(input_directions[i] != 0), input_axes[i]));
-  }
-  node.Commit(loop.block());
-  const Names results = node.converter().ConvertSubGraph(body, loop.block(), arguments);
 
-  std::vector<Term> next;
-  std::vector<TensorType> shares;
-  for (size_t i = 0; i < carried; ++i) next.push_back(initial[i].Named(results[i]));
-  for (size_t i = carried; i < results.size(); ++i) {
-    const TensorType& type =
-        shares.emplace_back(ResultType(node, results[i], body.outputs[i].type));
-    next.push_back(Stack(loop, trips, {node, results[i], type.dtype}, type,
-                         output_directions[i - carried] != 0));
+  std::vector<Term> Run(const std::vector<Term>& inputs, const Term& trips,
+                        const CountedLoop* outer = nullptr) {
+    CountedLoop loop(node_, trips, {inputs.begin(), inputs.begin() + carried_}, outer);
+    Names arguments(loop.state().begin(), loop.state().end());
+    for (size_t i = 0; i < input_axes_.size(); ++i) {
+      arguments.push_back(
+          Gather(inputs[carried_ + i], loop.index(input_directions_[i] != 0), input_axes_[i]));
+    }
+    node_.Commit(loop.block());
+    const Names results = node_.converter().ConvertSubGraph(body_, loop.block(), arguments);
+
+    std::vector<Term> next;
+    std::vector<TensorType> shares;
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (i < carried_) {
+        next.push_back(inputs[i].Named(results[i]));
+        continue;
+      }
+      const TensorType& type =
+          shares.emplace_back(ResultType(node_, results[i], body_.outputs[i].type));
+      next.push_back(Stack(loop, trips, {node_, results[i], type.dtype}, type,
+                           output_directions_[i - carried_] != 0));
+    }
+    std::vector<Term> last = loop.Finish(next);
+    for (size_t i = 0; i < shares.size(); ++i) {
+      last[carried_ + i] = FirstAxisMoved(last[carried_ + i], shares[i], output_axes_[i]);
+    }
+    return last;
   }
-  std::vector<Term> last = loop.Finish(next);
-  for (size_t i = 0; i < stacked; ++i) {
-    last[carried + i] = FirstAxisMoved(last[carried + i], shares[i], output_axes[i]);
+
+  // The stacks of a shorter sequence end in zeros.
+  std::vector<Term> RunEach() {
+    const Term batch = Extent(inputs_.back(), 0);
+    CountedLoop loop(node_, batch, {});
+    std::vector<Term> items;
+    for (const Term& input : inputs_) items.push_back(Gather(input, loop.index()));
+    const Term longest = Longest(items);
+    const Term trips =
+        node_.has_input(0) ? Gather(InputAs(node_, 0, DType::kI64), Flat(loop.index())) : longest;
+    std::vector<Term> next = Run(items, trips, &loop);
+    for (size_t i = 0; i < next.size(); ++i) {
+      const Term zero = List(node_, {0});
+      if (i >= carried_) next[i] = next[i].Call("pad", {Join({zero, longest - trips}), "", zero});
+      next[i] = Stack(loop, batch, next[i], TensorType(next[i].dtype()), false);
+    }
+    return loop.Finish(next);
   }
-  for (size_t i = 1; i < last.size(); ++i) node.SetOutput(i, last[i]);
-  return last[0];
-}
+
+  NodeContext& node_;
+  const Graph& body_;
+  std::vector<Term> inputs_;
+  size_t carried_;
+  Integers input_axes_;
+  Integers input_directions_;
+  Integers output_axes_;
+  Integers output_directions_;
+};
 
 // Each iteration combines every element with the one at twice the distance of the last.
 struct Accumulation {
@@ -146,7 +188,7 @@ std::string LogCumSumExp(NodeContext& node) {
 void AddScanRules(Rules& rules) {
   rules["CumProd"] = CumProd;
   rules["LogCumSumExp"] = LogCumSumExp;
-  rules["Scan"] = Scan;
+  rules["Scan"] = [](NodeContext& node) { return ScanWriter(node).Write(); };
 }
 
 }  // namespace weir::onnx_import

@@ -128,9 +128,31 @@ std::string Hardmax(NodeContext& node) {
   return Reshape(Cast(hot, x.dtype()), {ShapeOf(input)});
 }
 
+// `place` writes the updates into x with a reduction.
+template <typename Place>
+std::string Scattered(NodeContext& node, const Place& place) {
+  const std::string reduction = node.text("reduction", "none");
+  if (reduction != "mean") {
+    const Term x(node, node.input(0), node.facts(0).type.dtype);
+    return place(x, x.Named(node.input(2)), reduction);
+  }
+  if (!IsFloat(node.dtype(0))) Fail("that takes the mean of integers");
+  const Term x = InputAs(node, 0, DType::kF64);
+  const Term updates = InputAs(node, 2, DType::kF64);
+  const Term counts = place(Expanded(x.Number(1), x), Expanded(x.Number(1), updates), "add");
+  return Cast(place(x, updates, "add") / counts, node.dtype(0));
+}
+
 std::string ScatterElements(NodeContext& node) {
-  return ScatterAlong(Input(node, 0), Indices(node, 1), Input(node, 2), node.integer("axis", 0),
-                      node.text("reduction", "none"));
+  return Scattered(node, [&](const Term& x, const Term& updates, const std::string& reduction) {
+    return ScatterAlong(x, Indices(node, 1), updates, node.integer("axis", 0), reduction);
+  });
+}
+
+std::string ScatterNd(NodeContext& node) {
+  return Scattered(node, [&](const Term& x, const Term& updates, const std::string& reduction) {
+    return x.Call("scatter_nd", {node.input(1), updates}, {{"reduction", reduction}});
+  });
 }
 
 std::string TensorScatter(NodeContext& node) {
@@ -191,6 +213,7 @@ void AddSelectionRules(Rules& rules) {
   rules["ReverseSequence"] = ReverseSequence;
   rules["Scatter"] = ScatterElements;
   rules["ScatterElements"] = ScatterElements;
+  rules["ScatterND"] = ScatterNd;
   rules["SoftmaxCrossEntropyLoss"] = SoftmaxCrossEntropyLoss;
   rules["TensorScatter"] = TensorScatter;
   rules["TopK"] = TopK;

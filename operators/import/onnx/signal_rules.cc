@@ -27,6 +27,27 @@ std::string HammingWindow(NodeContext& node) {
   return CosineWindow(node, node.number("alpha", 0.54F), node.number("beta", 0.46F), 0);
 }
 
+// Triangles between corners that are evenly spaced in mels, and then rounded down to bins.
+std::string MelWeightMatrix(NodeContext& node) {
+  const Term bands = SizeInput(node, 0);
+  const Term length = SizeInput(node, 1);
+  // Mels are a multiple of this logarithm.
+  const Term low = (InputAs(node, 3, kF64) / 700).Call("log1p");
+  const Term high = (InputAs(node, 4, kF64) / 700).Call("log1p");
+  const Term mels = low + Cast(Iota(bands + 2), kF64) * (high - low) / Cast(bands + 2, kF64);
+  const Term bins = mels.Call("expm1") * 700 * Cast(length + 1, kF64) / InputAs(node, 2, kF64);
+  const Term corners = bins.Call("floor");
+  const auto from = [&](int64_t first) {
+    return Slice(corners, 0, List(node, {first}), bands + static_cast<double>(first));
+  };
+  const Term peak = from(1);
+  const Term offset = Unsqueeze(Cast(Iota(length / 2 + 1), kF64), {1}) - peak;
+  const Term rise = peak - from(0);
+  const Term width = Max(Select(offset < 0, rise, from(2) - peak), peak.Number(1));
+  return Cast((1 - offset.Call("abs") / width).Call("relu"),
+              DTypeIn(node, "output_datatype", kF32));
+}
+
 struct Complex {
   Term real;
   Term imaginary;
@@ -107,6 +128,7 @@ void AddSignalRules(Rules& rules) {
   rules["DFT"] = Dft;
   rules["HammingWindow"] = HammingWindow;
   rules["HannWindow"] = [](NodeContext& node) { return CosineWindow(node, 0.5, 0.5, 0); };
+  rules["MelWeightMatrix"] = MelWeightMatrix;
   rules["STFT"] = Stft;
 }
 

@@ -158,13 +158,9 @@ void AddTensorRules(Rules& rules) {
   rules["Gather"] = SameAs("gather", 2, 0, {"axis"});
   rules["GatherElements"] = SameAs("gather_elements", 2, 0, {"axis"});
   rules["GatherND"] = SameAs("gather_nd", 2, 0, {"batch_dims"});
-  rules["Identity"] = SameAs("identity", 1);
   rules["Pad"] = Pad;
   rules["Range"] = Range;
   rules["Reshape"] = SameAs("reshape", 2, 0, {"allowzero"});
-  rules["ScatterND"] = [](NodeContext& node) {
-    return node.Call("scatter_nd", node.inputs(3), {{"reduction", node.text("reduction", "none")}});
-  };
   rules["Shape"] = SameAs("shape", 1, 0, {"start", "end"});
   rules["Size"] = SameAs("size", 1);
   rules["Slice"] = Slice;

@@ -1,41 +1,17 @@
 // The layers of language models that ONNX has since opset 23.
 
 #include <cmath>
-#include <limits>
 #include <optional>
 
+#include "operators/import/onnx/converter.h"
 #include "operators/import/onnx/counted_loop.h"
+#include "operators/import/onnx/heads.h"
 #include "operators/import/onnx/rules.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
 namespace weir::onnx_import {
 namespace {
-
-constexpr double kMasked = -std::numeric_limits<double>::infinity();
-
-int64_t Positive(NodeContext& node, const char* name) {
-  const int64_t value = node.integer(name);
-  if (value < 1) Fail("with {} = {}", name, value);
-  return value;
-}
-
-// [batch, time, heads * size] to [batch, time, heads, size].
-Term SplitHeads(const Term& x, int64_t heads) {
-  const Term count = List(x.emitter(), {heads});
-  return Reshape(x, {ShapeOf(x, 0, 2), count, ShapeOf(x, 2) / count});
-}
-
-Term JoinHeads(const Term& x) {
-  return Reshape(x, {ShapeOf(x, 0, 2), ShapeOf(x, 2, 3) * ShapeOf(x, 3)});
-}
-
-Term SwapTimeAndHeads(const Term& x) { return Transpose(x, {0, 2, 1, 3}); }
-
-// Repeats each head, so that there are `heads`.
-Term RepeatHeads(const Term& x, int64_t axis, const Term& heads) {
-  return Gather(x, Iota(heads) / (heads / Extent(x, axis)), axis);
-}
 
 // Whether the first input's heads lie side by side on its last axis.
 bool HasJoinedHeads(NodeContext& node, const char* count) {
@@ -169,6 +145,31 @@ class AttentionWriter {
   std::optional<Term> bias_;
 };
 
+// Applies the sub-graph in this attribute, if there is one.
+Term Modified(NodeContext& node, const char* attribute, const Term& x) {
+  if (!node.has(attribute)) return x;
+  const Graph& graph = node.graph(attribute);
+  if (graph.inputs.size() != 1 || graph.outputs.size() != 1) {
+    Fail("whose {} does not map one tensor to another", attribute);
+  }
+  Converter& converter = node.converter();
+  node.Commit(converter.block());
+  return x.Named(converter.ConvertSubGraph(graph, converter.block(), {x.name()})[0]);
+}
+
+std::string FlexAttention(NodeContext& node) {
+  const Term q = WideInput(node, 0);
+  const Term k = RepeatHeads(WideInput(node, 1), 1, ShapeOf(q, 1, 2));
+  const Term v = RepeatHeads(WideInput(node, 2), 1, ShapeOf(q, 1, 2));
+  const Term product = q.Call("matmul", {k}, {{"transpose_b", true}});
+  const Term scores = node.has("scale") ? product * node.number("scale")
+                                        : product / Cast(ShapeOf(q, 3), q.dtype()).Call("sqrt");
+  const DType precision = DTypeIn(node, "softmax_precision", q.dtype());
+  const Term weights = Modified(node, "score_mod", Cast(scores, precision)).Call("softmax");
+  return Cast(Cast(Modified(node, "prob_mod", weights), v.dtype()).Call("matmul", {v}),
+              node.dtype(0));
+}
+
 std::string RotaryEmbedding(NodeContext& node) {
   // Both repeat what shapes say, but for the heads of a joined input.
   node.Ignore("rotary_embedding_dim");
@@ -183,22 +184,7 @@ std::string RotaryEmbedding(NodeContext& node) {
   };
   const Term cosines = table(1);
   const Term sines = table(2);
-  const Term width = ShapeOf(cosines, -1) * 2;
-  const Term turned = Slice(x, 3, List(node, {0}), width);
-  // The two halves of each pair get an axis of their own.
-  const bool interleaved = node.flag("interleaved", false);
-  const int64_t axis = interleaved ? 4 : 3;
-  const Term half = ShapeOf(cosines, -1);
-  const Term two = List(node, {2});
-  const Term pairs =
-      Reshape(turned, {ShapeOf(x, 0, 3), interleaved ? half : two, interleaved ? two : half});
-  const Term a = At(pairs, axis, 0);
-  const Term b = At(pairs, axis, 1);
-  const Term rotated =
-      Join({Unsqueeze(cosines * a - sines * b, {axis}), Unsqueeze(sines * a + cosines * b, {axis})},
-           axis);
-  const Term y =
-      Join({Reshape(rotated, {ShapeOf(turned)}), Slice(x, 3, width, List(node, {INT64_MAX}))}, 3);
+  const Term y = Rotated(x, cosines, sines, node.flag("interleaved", false));
   return Cast(joined ? JoinHeads(y) : y, node.dtype(0));
 }
 
@@ -297,7 +283,26 @@ std::string CausalConvWithState(NodeContext& node) {
 
 }  // namespace
 
+Term Rotated(const Term& x, const Term& cosines, const Term& sines, bool interleaved) {
+  Emitter& e = x.emitter();
+  const Term half = ShapeOf(cosines, -1);
+  const Term width = half * 2;
+  const Term turned = Slice(x, 3, List(e, {0}), width);
+  // The two halves of each pair get an axis of their own.
+  const int64_t axis = interleaved ? 4 : 3;
+  const Term two = List(e, {2});
+  const Term pairs =
+      Reshape(turned, {ShapeOf(x, 0, 3), interleaved ? half : two, interleaved ? two : half});
+  const Term a = At(pairs, axis, 0);
+  const Term b = At(pairs, axis, 1);
+  const Term rotated =
+      Join({Unsqueeze(cosines * a - sines * b, {axis}), Unsqueeze(sines * a + cosines * b, {axis})},
+           axis);
+  return Join({Reshape(rotated, {ShapeOf(turned)}), Slice(x, 3, width, List(e, {INT64_MAX}))}, 3);
+}
+
 void AddTransformerRules(Rules& rules) {
+  rules["ai.onnx.preview.FlexAttention"] = FlexAttention;
   rules["Attention"] = [](NodeContext& node) { return AttentionWriter(node).Write(); };
   rules["CausalConvWithState"] = CausalConvWithState;
   rules["GroupedMatMul"] = GroupedMatMul;

@@ -95,6 +95,7 @@ void AddStatistics(Table& t) {
   t.Add("axes", "<layer_norm|rms_norm>(f64[2,3,4], <_|f64[3,4]>, axis=<1|-2>, epsilon=0.01)");
   t.Add("large", "<layer_norm|rms_norm>(f64[3,50,70], f64[70])");
   t.Add("threads", "layer_norm(f64[130,200], <_|f64[200]>, f64[200])");
+  t.Add("met", "require(f64[3], bool[]{1}, message=unmet)");
   t.Add("keyed", "dropout(f64[3,9], <_|i64[]{3}>, ratio=0.3, seed=2)");
   t.Add("axes",
         "<reduce_sum|reduce_mean|reduce_prod|reduce_max|reduce_min>(f64[2,3,2], <_|[1]|[-1,0]>, "

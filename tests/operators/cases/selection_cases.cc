@@ -1,4 +1,4 @@
-// Ops that rank elements, and those on bits.
+// Ops that rank elements, those on bits, and checks.
 
 #include "tests/operators/cases/table.h"
 
@@ -38,6 +38,11 @@ void AddSelectionCases(Table& t) {
   t.Add("wide", "shift_left(u64[]{1}, u64[2]{40,64})", "u64[2]{1099511627776,0}");
   t.Add("sign", "shift_right(<i8|i64>[2,1]{-5,5}, $1[3]{1,64,-1})", "$1[2,3]{-3,-1,-1,2,0,0}");
   t.Refuse("floats", "<bitwise_and|shift_left>(f32[2], f32[2])", "it needs integers");
+
+  t.Add("met", "require(<f32|f16|i64>[2]{1,2}, <bool[]{1}|bool[2,1]{1,1}|bool[0]>, message=unmet)",
+        "$1[2]{1,2}");
+  t.Refuse("unmet", "require(f32[2], bool[3]{1,1,0}, message=too_long)", "too_long");
+  t.Refuse("numbers", "require(f32[2], i64[], message=unmet)", "Cast it to bool");
 }
 
 }  // namespace weir::cases

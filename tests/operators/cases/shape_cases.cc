@@ -12,6 +12,7 @@ void AddViews(Table& t) {
   t.Add("to_scalar", "reshape(i8[1,1]{5}, [])", "i8[]{5}");
   t.Add("allowzero", "reshape(f32[0,3], [3,0], allowzero=true)", "f32[3,0]");
   t.Add("empty", "reshape(f32[0,4], [-1,2])", "f32[0,2]");
+  t.Add("empty_batch", "reshape(f32[0,2,3], [0,-1])", "f32[0,6]");
   t.Refuse("count", "reshape(f32[2,3], [5])", "the numbers of elements differ, 6 vs 5");
   t.Refuse("remainder", "reshape(f32[2,3], [4,-1])", "6 elements do not divide into parts of 4");
   t.Refuse("two_open", "reshape(f32[2,3], [-1,-1])", "several -1");

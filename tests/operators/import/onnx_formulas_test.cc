@@ -87,6 +87,9 @@ TEST(OnnxSelection, Scattering) {
   EXPECT_TRUE(Holds(Apply(16, "ScatterElements", {Matrix(), Longs({1, 2}, {-1, 2}), updates},
                           {{"axis", 1}, {"reduction", "add"}}),
                     "f32[2, 3]", {1, 5, 35, 4, 0, 6}));
+  EXPECT_TRUE(Holds(Apply(29, "ScatterElements", {Matrix(), Longs({1, 2}, {1, 1}), updates},
+                          {{"axis", 1}, {"reduction", "mean"}}),
+                    "f32[2, 3]", {1, 35.0 / 3, 5, 4, 0, 6}));
   EXPECT_THROW(Apply(16, "ScatterElements", {Matrix(), Longs({1, 2}, {2, 0}), updates}), Error);
   EXPECT_TRUE(
       Holds(Apply(24, "TensorScatter", {Floats({1, 3}, {1, 2, 3}), updates, Longs({1}, {2})},
@@ -233,6 +236,46 @@ TEST(OnnxSignals, TransformsAndWindows) {
   EXPECT_TRUE(Holds(Apply(17, "BlackmanWindow", {Longs({}, {4})}), "f32[4]", {0, 0.34, 1, 0.34}));
   EXPECT_TRUE(Holds(Apply(17, "HammingWindow", {two}), "f32[2]", {4.0 / 46, 1}));
   EXPECT_TRUE(Holds(Apply(29, "HammingWindow", {two}), "f32[2]", {0.08, 1}));
+}
+
+// The corners are at 0, 700 and 2100 Hz, since each step in mels doubles 700 Hz plus the frequency.
+TEST(OnnxSignals, MelBandsAreTriangles) {
+  EXPECT_TRUE(Holds(Apply(17, "MelWeightMatrix",
+                          {Longs({}, {1}), Longs({}, {14}), Longs({}, {4800}), Floats({}, {0}),
+                           Floats({}, {4900})}),
+                    "f32[8, 1]", {0, 0.5, 1, 0.75, 0.5, 0.25, 0, 0}));
+}
+
+TEST(OnnxMatrices, DeterminantsAndDiagonals) {
+  const Tensor x = Floats({2, 3, 3}, {0, 2, 0, 3, 0, 0, 1, 1, 4, 1, 2, 3, 2, 4, 6, 0, 0, 1});
+  EXPECT_TRUE(Holds(Apply(11, "Det", {x}), "f32[2]", {-24, 0}));
+  EXPECT_THROW(Apply(11, "Det", {Matrix()}), Error);
+  EXPECT_TRUE(
+      Holds(Apply(12, "Einsum", {x}, {{"equation", "bii->bi"}}), "f32[2, 3]", {0, 0, 4, 1, 4, 1}));
+}
+
+TEST(OnnxImages, DeformConvSamplesBetweenPixels) {
+  const Tensor offsets = Floats({1, 2, 1, 2}, {0, 0, 0.25, 0.5});
+  EXPECT_TRUE(Holds(Apply(19, "DeformConv",
+                          {Floats({1, 1, 1, 2}, {4, 8}), Floats({1, 1, 1, 1}, {10}), offsets,
+                           Floats({1}, {1}), Floats({1, 1, 1, 2}, {1, 0.5})},
+                          {}, kShapes),
+                    "f32[1, 1, 1, 2]", {51, 21}));
+}
+
+TEST(OnnxNormalization, ByTheBatchOrByPosition) {
+  const Tensor one = Floats({1}, {1});
+  const std::vector<Tensor> trained =
+      RunNode(15, "BatchNormalization", {Floats({2, 1}, {1, 5}), one, one, one, one},
+              {{"training_mode", 1}, {"momentum", 0.75F}, {"epsilon", 0.0F}}, 3);
+  EXPECT_TRUE(Holds(trained[0], "f32[2, 1]", {0, 2}));
+  EXPECT_TRUE(Holds(trained[1], "f32[1]", {1.5}));
+  EXPECT_TRUE(Holds(trained[2], "f32[1]", {1.75}));
+  const Tensor each = Floats({1, 2}, {1, 4});
+  EXPECT_TRUE(
+      Holds(Apply(7, "BatchNormalization", {Floats({1, 1, 2}, {3, 6}), each, each, each, each},
+                  {{"spatial", 0}, {"epsilon", 0.0F}}),
+            "f32[1, 1, 2]", {3, 8}));
 }
 
 // With queries of zero, each result is the mean of the values that it may see.

@@ -99,7 +99,9 @@ GraphMaker& GraphMaker::Initializer(const onnx::TensorProto& value) {
 GraphMaker& GraphMaker::Node(const std::string& type, const Names& inputs, const Names& outputs,
                              const Settings& settings) {
   onnx::NodeProto& node = *graph_.add_node();
-  node.set_op_type(type);
+  const size_t dot = type.rfind('.');
+  if (dot != std::string::npos) node.set_domain(type.substr(0, dot));
+  node.set_op_type(type.substr(dot + 1));
   for (const std::string& input : inputs) node.add_input(input);
   for (const std::string& output : outputs) node.add_output(output);
   for (const auto& [name, setting] : settings) {

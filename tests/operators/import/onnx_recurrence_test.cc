@@ -98,6 +98,15 @@ TEST(OnnxRecurrence, WeightsAreParametersWithGradients) {
   }
 }
 
+TEST(OnnxRecurrence, LaterOpsKnowTheRanksOfItsResults) {
+  GraphMaker g;
+  g.Input("x", {DType::kF32, Dims(3)}).Initializer("one", Floats({1, 1, 1}, {1}));
+  g.Node("RNN", {"x", "one", "one"}, {"all"}, {{"activations", Words{{"Relu"}}}});
+  g.Node("Einsum", {"all", "all"}, {"y"}, {{"equation", "...c,...c"}}).Output("y");
+  EXPECT_TRUE(
+      Holds(RunModel(g.Import(), {{"x", Floats({2, 1, 1}, {1, 2})}})[0], "f32[2, 1, 1]", {1, 9}));
+}
+
 TEST(OnnxScan, AxesDirectionsAndNoIteration) {
   GraphMaker body;
   body.Input("sum").Input("item").Node("Add", {"sum", "item"}, {"next"}).Output("next");
@@ -116,6 +125,17 @@ TEST(OnnxScan, AxesDirectionsAndNoIteration) {
   }
   EXPECT_TRUE(
       Holds(RunNode(11, "Scan", {start, x}, settings, 2)[1], "f32[2, 2]", {-3, -2, -17, -14}));
+}
+
+TEST(OnnxScan, HasABatchAndLengthsInOpset8) {
+  GraphMaker body;
+  body.Input("sum").Input("item").Node("Add", {"sum", "item"}, {"next"});
+  body.Output("next").Output("next");
+  const std::vector<Tensor> y = RunNode(
+      8, "Scan", {Longs({2}, {3, 2}), Floats({2}, {0, 10}), Floats({2, 3}, {1, 2, 3, 4, 5, 6})},
+      {{"body", body.graph()}, {"num_scan_inputs", 1}, {"directions", Ints{1}}}, 2);
+  EXPECT_TRUE(Holds(y[0], "f32[2]", {6, 19}));
+  EXPECT_TRUE(Holds(y[1], "f32[2, 3]", {3, 5, 6, 15, 19, 0}));
 }
 
 onnx::FunctionProto& AddFunction(onnx::ModelProto& model, const std::string& name,
