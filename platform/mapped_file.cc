@@ -13,8 +13,8 @@ namespace weir {
 namespace {
 
 // The pages of a larger file are handed back to the page cache after each access, or in the end the
-// whole file would count as the process's memory.
-constexpr size_t kMostResidentBytes = size_t{64} << 20;
+// whole file would count as the process's memory. That costs about 20 µs for each example read.
+constexpr size_t kMostResidentBytes = size_t{1} << 30;
 
 }  // namespace
 
