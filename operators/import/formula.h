@@ -21,6 +21,10 @@ inline std::string Equal(const Term& a, const Term& b) { return a.Call("equal", 
 inline Term Min(const Term& a, const Term& b) { return a.Call("min", {b}); }
 inline Term Max(const Term& a, const Term& b) { return a.Call("max", {b}); }
 Term SumOver(const Term& x, const Integers& axes);
+// The run fails with the message unless all of the condition is true, or x is empty.
+inline Term Require(const Term& x, const std::string& condition, const char* message) {
+  return x.Call("require", {condition}, {{"message", message}});
+}
 
 // Sizes and lists of them are i64 vectors.
 

@@ -21,9 +21,4 @@ DType DTypeIn(NodeContext& node, std::string_view attribute, DType fallback);
 // Refuses the node unless the attribute is a count that fits 32 bits.
 int64_t Positive(NodeContext& node, std::string_view attribute);
 
-// The run fails with the message unless all of the condition is true, or x is empty.
-inline Term Require(const Term& x, const std::string& condition, const char* message) {
-  return x.Call("require", {condition}, {{"message", message}});
-}
-
 }  // namespace weir::onnx_import

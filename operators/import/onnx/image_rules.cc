@@ -5,6 +5,7 @@
 
 #include "operators/import/onnx/counted_loop.h"
 #include "operators/import/onnx/rules.h"
+#include "operators/import/sampling.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
@@ -22,94 +23,15 @@ int64_t LastSize(NodeContext& node, size_t input) {
   return dims.back().value();
 }
 
-// For each point, the positions that it reads and their weights: [batch, points, taps].
-struct Taps {
-  Term positions;
-  Term weights;
-};
-
-Taps TapsAround(const Term& center, const std::string& mode) {
-  if (mode == "nearest") return {center.Call("round"), Filled(ShapeOf(center), center.dtype(), 1)};
-  const Integers offsets = mode == "linear" ? Integers{0, 1} : Integers{-1, 0, 1, 2};
-  const Term floor = center.Call("floor");
-  const Term t = center - floor;
-  const Term positions = floor + Cast(List(center.emitter(), offsets), center.dtype());
-  if (mode == "linear") return {positions, Join({1 - t, t}, 2)};
-  constexpr double kA = -0.75;
-  const auto near = [](const Term& d) { return (d * (kA + 2) - (kA + 3)) * d * d + 1; };
-  const auto far = [](const Term& d) { return (((d - 5) * d + 8) * d - 4) * kA; };
-  return {positions, Join({far(t + 1), near(t), near(1 - t), far(2 - t)}, 2)};
-}
-
-Taps ZerosOutside(const Taps& taps, const Term& size) {
-  return {taps.positions,
-          taps.weights.Where(taps.positions > -1).Where(Less(taps.positions, size))};
-}
-
-Taps Clamped(const Taps& taps, const Term& extent) {
-  return {Min(Cast(taps.positions, kI64).Call("relu"), extent - 1), taps.weights};
-}
-
-// Samples [batch, channels, ...] as [batch, points, channels]. `axes` has the taps along each axis.
-Term Sampled(const Term& x, const std::vector<Taps>& axes) {
-  Taps all = axes[0];
-  const Term points = ShapeOf(all.weights, 0, 2);
-  for (int64_t axis = 1; axis < std::ssize(axes); ++axis) {
-    const Taps& own = axes[axis];
-    const Term count = ShapeOf(all.weights, 2) * ShapeOf(own.weights, 2);
-    const Term rows = Unsqueeze(all.positions * Extent(x, 2 + axis), {3});
-    const Term positions = rows + Unsqueeze(own.positions, {2});
-    const Term weights = Unsqueeze(all.weights, {3}) * Unsqueeze(own.weights, {2});
-    all = {Reshape(positions, {points, count}), Reshape(weights, {points, count})};
-  }
-  const Term planes = Reshape(x, {ShapeOf(x, 0, 2), ShapeOf(x, 2).Call("reduce_prod")});
-  const Term pixels = Transpose(planes, {0, 2, 1})
-                          .Call("gather_nd", {Unsqueeze(all.positions, {3})}, {{"batch_dims", 1}});
-  return SumOver(pixels * Unsqueeze(all.weights, {3}), {2});
-}
-
-// The taps along one axis, all within the image.
-Taps SampledAxis(NodeContext& node, const Term& coordinate, const Term& extent) {
-  std::string mode = node.text("mode", "linear");
-  if (mode.starts_with("bi")) mode.erase(0, 2);
-  if (mode != "nearest" && mode != "linear" && mode != "cubic")
-    Fail("with mode = {}", Quoted(mode));
-  const bool corners = node.flag("align_corners", false);
-  const Term size = Cast(extent, coordinate.dtype());
-  const Term last = size - 1;
-  Taps taps =
-      TapsAround(corners ? (coordinate + 1) / 2 * last : ((coordinate + 1) * size - 1) / 2, mode);
-  const std::string padding = node.text("padding_mode", "zeros");
-  if (padding == "zeros") {
-    taps = ZerosOutside(taps, size);
-  } else if (padding == "reflection") {
-    const Term period = Max((corners ? last : size) * 2, size.Number(1));
-    const Term phase = taps.positions.Call("mod", {period});
-    taps.positions = Min(phase, (corners ? period : period - 1) - phase);
-  } else if (padding != "border") {
-    Fail("with padding_mode = {}", Quoted(padding));
-  }
-  return Clamped(taps, extent);
-}
-
 std::string GridSample(NodeContext& node) {
   const int64_t axes = node.opset() < 20 ? 2
                        : node.rank(0)    ? RankOf(node, 0) - 2
                                          : LastSize(node, 1);
   if (axes < 1) Fail("of an input without spatial axes");
   const Term x = IsFloat(node.dtype(0)) ? WideInput(node, 0) : InputAs(node, 0, kF64);
-  const Term grid = InputAs(node, 1, x.dtype());
-  const Term places = ShapeOf(grid, 1, -1);
-  const Term points = Join({ShapeOf(grid, 0, 1), places.Call("reduce_prod")});
-  // The grid lists the innermost axis first.
-  const std::vector<Term> coordinates = Split(Reshape(grid, {points, List(node, {axes})}), axes, 2);
-  std::vector<Taps> taps;
-  taps.reserve(axes);
-  for (int64_t axis = 0; axis < axes; ++axis) {
-    taps.push_back(SampledAxis(node, coordinates[axes - 1 - axis], Extent(x, 2 + axis)));
-  }
-  const Term sums = Sampled(x, taps);
-  return Cast(Reshape(Transpose(sums, {0, 2, 1}), {ShapeOf(x, 0, 2), places}), node.dtype(0));
+  const Sampling sampling = {node.text("mode", "linear"), node.text("padding_mode", "zeros"),
+                             node.flag("align_corners", false)};
+  return Cast(SampledAtGrid(x, InputAs(node, 1, x.dtype()), axes, sampling), node.dtype(0));
 }
 
 // Samples the input under each entry of each window, and multiplies these columns by the filters.

@@ -1,5 +1,7 @@
 // Matrix products and normalisation.
 
+#include "operators/import/einsum.h"
+
 #include "operators/import/paddle/rules.h"
 #include "platform/fail.h"
 
@@ -93,6 +95,11 @@ void AddLayerRules(Rules& rules) {
   rules.Add("matmul_v2 trans_x=transpose_x trans_y=transpose_y", "matmul X Y", Matmul);
   rules.Add("bmm", "bmm X Y", Matmul);
   rules.Add("mul", "", Mul);
+  rules.Add("einsum Operands=X", "einsum X", [](NodeContext& node) {
+    std::vector<EinsumOperand> operands;
+    for (const Term& term : node.terms("X")) operands.push_back({term, node.RankOf(term)});
+    return Einsum(node.text("equation", ""), operands);
+  });
   rules.Add("", "linear_v2 X Y Bias transpose_weight=transpose_y",
             [](NodeContext& node) { return node.Call("add", {Matmul(node), node.input("Bias")}); });
   rules.Add("addmm Alpha=alpha Beta=beta", "addmm Input X Y", [](NodeContext& node) {

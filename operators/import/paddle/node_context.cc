@@ -68,8 +68,14 @@ std::vector<Term> NodeContext::terms(std::string_view key) {
 }
 
 int64_t NodeContext::rank(std::string_view key) {
-  const std::optional<Dims> dims = type(key).dims;
-  if (!dims) Fail("where the rank of its input {} is not evident", key);
+  const std::optional<int64_t> known = RankOf(inputs(key)[0]);
+  if (!known) Fail("where the rank of its input {} is not evident", key);
+  return *known;
+}
+
+std::optional<int64_t> NodeContext::RankOf(const std::string& input) {
+  const std::optional<Dims> dims = converter_.TypeOf(input).dims;
+  if (!dims) return std::nullopt;
   return std::ssize(*dims);
 }
 

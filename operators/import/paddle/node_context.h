@@ -46,6 +46,7 @@ class NodeContext : public Emitter {
   Term term(std::string_view key);
   std::vector<Term> terms(std::string_view key);
   int64_t rank(std::string_view key);
+  std::optional<int64_t> RankOf(const std::string& input);
   // The input, cast if it has another dtype.
   Term As(std::string_view key, DType dtype);
 

@@ -2,13 +2,14 @@
 
 #include "framework/tensor_values.h"
 #include "operators/import/paddle/rules.h"
+#include "operators/import/sampling.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
 namespace weir::paddle_import {
 namespace {
 
-Attributes Sampling(NodeContext& node, int64_t axes) {
+Attributes Interpolation(NodeContext& node, int64_t axes) {
   const std::string method = node.text("interp_method", "bilinear");
   if (method != "nearest" && !method.ends_with("linear") && method != "bicubic") {
     Fail("with interp_method = {}", Quoted(method));
@@ -45,7 +46,7 @@ std::string Resize(NodeContext& node, bool is_first_version) {
   node.Ignore("scale");
   Ints listed = {node.integer("out_d", -1), node.integer("out_h", -1), node.integer("out_w", -1)};
   listed.erase(listed.begin(), listed.end() - axes);
-  const Attributes attributes = Sampling(node, axes);
+  const Attributes attributes = Interpolation(node, axes);
   return InChannelsFirst(node, [&](const Term& x) {
     const auto to_sizes = [&](const std::string& sizes) {
       return x.Call("resize", {"", "", sizes}, attributes);
@@ -58,9 +59,19 @@ std::string Resize(NodeContext& node, bool is_first_version) {
   });
 }
 
+std::string GridSample(NodeContext& node) {
+  const int64_t axes = node.rank("X") - 2;
+  if (axes < 1) Fail("at rank {}", node.rank("X"));
+  const Sampling sampling = {node.text("mode", "bilinear"), node.text("padding_mode", "zeros"),
+                             node.flag("align_corners", true)};
+  const Term x = node.term("X");
+  return SampledAtGrid(x, node.As("Grid", x.dtype()), axes, sampling);
+}
+
 }  // namespace
 
 void AddResizeRules(Rules& rules) {
+  rules.Add("grid_sampler", "grid_sample X Grid", GridSample);
   for (const char* type : {"nearest_interp", "linear_interp", "bilinear_interp", "trilinear_interp",
                            "bicubic_interp"}) {
     constexpr std::string_view kSlots =

@@ -231,6 +231,7 @@ TEST(PaddleRulesTest, Products) {
 TEST(PaddleRulesTest, ProductsWithASum) {
   const Tensor a = Counting({2, 2});
   const Tensor row = F32({2}, {10, 20});
+  EXPECT_TRUE(Json("einsum", {Tensors{a, row}}, {{"equation", "...j,j->..."}}, F32({2}, {20, 80})));
   EXPECT_TRUE(Json("dot", {a, a}, {}, F32({2}, {1, 13})));
   EXPECT_TRUE(
       Json("linear_v2", {a, a, row}, {{"transpose_weight", true}}, F32({2, 2}, {11, 23, 13, 33})));
@@ -339,6 +340,11 @@ TEST(PaddleRulesTest, Interpolation) {
                       {"SizeTensor", I32({1}, {1})},
                       {"SizeTensor", I32({1}, {3})}},
                      {{"out_h", 7}, {"out_w", 7}}, row({0, 6, 12})));
+  // The corners are aligned unless the file says otherwise.
+  const Tensor grid = F32({1, 1, 2, 2}, {0.5, 0, 2, 0});
+  EXPECT_TRUE(Legacy("grid_sampler", {{"X", x}, {"Grid", grid}}, {}, row({9, 6})));
+  EXPECT_TRUE(Json("grid_sample", {x, grid}, {{"align_corners", false}, {"padding_mode", "border"}},
+                   row({12, 12})));
   // The second version samples by the scale, and the first by the sizes.
   EXPECT_TRUE(Legacy("bilinear_interp_v2", {{"X", x}},
                      {{"scale", Reals{1.6, 1.6}}, {"align_corners", false}}, row({0, 7.5, 12})));
