@@ -220,6 +220,8 @@ class Reader {
       const std::string slot = std::to_string(position++);
       if (Names names = Resolve(operand); !names.empty()) node.inputs[slot] = std::move(names);
     }
+    // The state of its dropout is for training, and a parameter that no file holds.
+    if (node.type == "rnn") node.inputs.erase("4");
     // What batch_norm overwrites is its statistics, and only in training.
     const auto target = node.inputs.find(node.type == "assign_out" ? "1" : "0");
     if (is_in_place && node.type != "batch_norm" && target != node.inputs.end()) {

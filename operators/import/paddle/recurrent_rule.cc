@@ -56,7 +56,7 @@ Terms RunOverTime(NodeContext& node, const Term& seen, const Linear& recall, Ter
 }
 
 std::string Recurrent(NodeContext& node) {
-  for (const char* key : {"input_size", "hidden_size", "seed", "DropoutState"}) node.Ignore(key);
+  for (const char* key : {"input_size", "hidden_size", "seed"}) node.Ignore(key);
   const std::string mode = node.text("mode", "RNN_TANH");
   if (mode != "LSTM" && mode != "GRU" && mode != "RNN_TANH" && mode != "RNN_RELU") {
     Fail("with mode = {}", Quoted(mode));
@@ -97,7 +97,7 @@ std::string Recurrent(NodeContext& node) {
 }  // namespace
 
 void AddRecurrentRule(Rules& rules) {
-  rules.Add("rnn", "rnn Input PreState WeightList SequenceLength DropoutState", Recurrent);
+  rules.Add("rnn", "rnn Input PreState WeightList SequenceLength", Recurrent);
 }
 
 }  // namespace weir::paddle_import

@@ -215,9 +215,17 @@ int JsonMaker::Input(const std::string& name, const TensorType& type) {
 
 int JsonMaker::Stored(const std::string& name, const Tensor& value) {
   stored_[name] = value;
+  return Parameter(name, TypeOf(value), true);
+}
+
+int JsonMaker::Unsaved(const std::string& name, const TensorType& type) {
+  return Parameter(name, type, false);
+}
+
+int JsonMaker::Parameter(const std::string& name, const TensorType& type, bool is_persistable) {
   open_.back().ops.push_back(
-      fmt::format(R"({{"#":"p","A":[0,1,1,"{}"],"O":{{"%":{},"TT":{}}},"OA":[1,0,1]}})", name,
-                  next_value_, JsonType(TypeOf(value))));
+      fmt::format(R"({{"#":"p","A":[0,1,1,"{}"],"O":{{"%":{},"TT":{}}},"OA":[{:d},0,1]}})", name,
+                  next_value_, JsonType(type), is_persistable));
   return next_value_++;
 }
 

@@ -80,6 +80,8 @@ class JsonMaker : public Maker {
 
   int Input(const std::string& name, const TensorType& type);
   int Stored(const std::string& name, const Tensor& value);
+  // A parameter that is not persistable.
+  int Unsaved(const std::string& name, const TensorType& type);
   int Full(double value, const std::string& dtype = "float32");
   int List(const Ints& values);
   // Returns the first result; the others follow it.
@@ -101,6 +103,7 @@ class JsonMaker : public Maker {
     Names ops;
   };
 
+  int Parameter(const std::string& name, const TensorType& type, bool is_persistable);
   void Append(const std::string& tag, const Ids& operands, const Settings& settings,
               const Names& types, const Names& regions);
 

@@ -168,6 +168,19 @@ TEST(PaddleProgramTest, JsonBranchInALoop) {
   EXPECT_TRUE(Gives(model, {{"x", Number(1)}}, {Number(0)}));
 }
 
+TEST(PaddleProgramTest, ARecurrentLayerNeedsNoStateForItsDropout) {
+  JsonMaker maker;
+  const Tensor ones = F32({1, 1, 1}, {1});
+  const int x = maker.Input("x", TypeOf(ones));
+  const int w = maker.Stored("w", F32({1, 1}, {2}));
+  const int b = maker.Stored("b", Number(10));
+  const JsonMaker::Ids operands = {x, maker.Op("0.combine", {x}),
+                                   maker.Op("0.combine", {w, w, b, b}), 0,
+                                   maker.Unsaved("dropout_state", One())};
+  maker.Output("y", maker.Op("1.rnn", operands, {{"mode", "RNN_RELU"}}, {TypeOf(ones)}));
+  EXPECT_TRUE(Gives(maker.Load(), {{"x", ones}}, {F32({1, 1, 1}, {24})}));
+}
+
 TEST(PaddleProgramTest, AnArrayGrowsInALoop) {
   JsonMaker maker;
   const int x = maker.Input("x", TypeOf(Counting({2})));
