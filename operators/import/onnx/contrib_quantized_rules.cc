@@ -129,7 +129,8 @@ Term DequantizedBlocks(NodeContext& node, const Term& bytes, const Term& scales,
   const Term size = List(node, {Positive(node, "block_size")});
   Term zero = scales.Number(1 << (bits - 1));
   if (zero_points && zero_points->dtype() == kU8) {
-    const Term padded = (blocks + (8 / bits - 1)) / (8 / bits) * (8 / bits);
+    const Term per_byte = List(node, {8 / bits});
+    const Term padded = (blocks + per_byte - 1) / per_byte * per_byte;
     const Term all = Reshape(Unpacked(*zero_points, bits, scales.dtype()), {rows, padded});
     zero = Unsqueeze(FirstColumns(all, blocks), {2});
   } else if (zero_points) {

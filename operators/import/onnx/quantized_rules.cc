@@ -53,7 +53,7 @@ std::string DynamicQuantizeLinear(NodeContext& node) {
 
 // A vector that belongs to the left factor has one number for each of its rows.
 Term OfFactor(NodeContext& node, size_t input, DType dtype, bool is_left) {
-  const Term values = InputAs(node, input, dtype);
+  Term values = InputAs(node, input, dtype);
   if (IsOneNumber(node, input)) return AsScalar(values);
   if (!is_left) return values;
   const Term shape = ShapeOf(values);

@@ -155,17 +155,23 @@ class Cell {
   bool couples_gates_;
 };
 
-// Returns the last state, followed by the hidden values of all steps if anything reads them.
-std::vector<Term> RunOverTime(NodeContext& node, const Cell& cell, const Term& x,
-                              std::vector<Term> initial, bool reversed) {
+// The time steps that one loop takes.
+struct Span {
+  Term first;
+  Term count;
+  bool reversed;
+};
+
+// Returns the last state, followed by the hidden values of the steps if anything reads them.
+std::vector<Term> RunSpan(NodeContext& node, const Cell& cell, const Term& projected,
+                          std::vector<Term> initial, const Span& span, const CountedLoop* outer) {
   const size_t parts = initial.size();
-  const Term steps = ShapeOf(x, 0, 1);
-  const Term projected = cell.Project(x);
   if (node.output_is_read(0)) {
-    initial.push_back(Filled(Join({steps, ShapeOf(initial[0])}), x.dtype(), 0));
+    initial.push_back(Filled(Join({span.count, ShapeOf(initial[0])}), projected.dtype(), 0));
   }
-  CountedLoop loop(node, steps, initial);
-  const Term time = loop.index(reversed);
+  CountedLoop loop(node, span.count, initial, outer);
+  const Term step = loop.index(span.reversed);
+  const Term time = span.first + step;
   std::vector<Term> next = cell.Step(Gather(projected, time), loop.state());
   Term shown = next[0];
   if (node.has_input(kLengths)) {
@@ -174,7 +180,27 @@ std::vector<Term> RunOverTime(NodeContext& node, const Cell& cell, const Term& x
     shown = shown.Where(active);
     for (size_t i = 0; i < parts; ++i) next[i] = Select(active, next[i], loop.state()[i]);
   }
-  if (node.output_is_read(0)) next.push_back(Scatter(loop.state().back(), time, shown));
+  if (node.output_is_read(0)) next.push_back(Scatter(loop.state().back(), step, shown));
+  return loop.Finish(next);
+}
+
+// An iteration copies the hidden values that its loop has gathered, so one loop over n steps would
+// copy n * n rows. Spans of about the root of n bring that down to 2 * n times that root.
+std::vector<Term> RunOverTime(NodeContext& node, const Cell& cell, const Term& x,
+                              std::vector<Term> initial, bool reversed) {
+  const Term steps = ShapeOf(x, 0, 1);
+  const Term projected = cell.Project(x);
+  if (!node.output_is_read(0)) {
+    return RunSpan(node, cell, projected, initial, {steps.Number(0), steps, reversed}, nullptr);
+  }
+  const Term size = Cast(Cast(steps, DType::kF64).Call("sqrt"), DType::kI64) + 1;
+  initial.push_back(Filled(Join({steps, ShapeOf(initial[0])}), x.dtype(), 0));
+  CountedLoop loop(node, (steps + size - 1) / size, initial);
+  const Term first = loop.index(reversed) * AsScalar(size);
+  const Span span = {first, Min(size, steps - first), reversed};
+  std::vector<Term> next =
+      RunSpan(node, cell, projected, {loop.state().begin(), loop.state().end() - 1}, span, &loop);
+  next.back() = Scatter(loop.state().back(), Iota(span.count) + first, next.back());
   return loop.Finish(next);
 }
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <fstream>
 #include <numeric>
 #include <random>
 
@@ -156,6 +157,17 @@ TEST_F(OnnxFile, ReadsExternalDataThatOutlivesItsFile) {
   const Model model =
       ImportOnnx(Write("m.onnx", ExternalModel({{"location", "sub/w.bin"}, {"offset", "3"}})));
   fs::remove(data);
+  EXPECT_EQ(BytesOf(model.scope.Get("w")), BytesOf(LargeTensor()));
+}
+
+TEST_F(OnnxFile, ReadsExternalDataFromBeyondFourGigabytes) {
+  // The hole takes no room.
+  constexpr uint64_t kOffset = (uint64_t{1} << 32) + 5;
+  const fs::path data = Write("w.bin", "");
+  fs::resize_file(data, kOffset);
+  std::ofstream(data, std::ios::app | std::ios::binary) << BytesOf(LargeTensor());
+  const Model model = ImportOnnx(
+      Write("m.onnx", ExternalModel({{"location", "w.bin"}, {"offset", std::to_string(kOffset)}})));
   EXPECT_EQ(BytesOf(model.scope.Get("w")), BytesOf(LargeTensor()));
 }
 

@@ -98,6 +98,22 @@ TEST(OnnxRecurrence, WeightsAreParametersWithGradients) {
   }
 }
 
+TEST(OnnxRecurrence, EveryStepIsTakenOnceWhateverTheLength) {
+  const Tensor one = Floats({2, 1, 1}, {1, 1});
+  const Settings counts = {{"direction", "bidirectional"},
+                           {"activations", Words{{"Relu", "Relu"}}}};
+  for (int64_t steps = 0; steps <= 12; ++steps) {
+    std::vector<double> expected;
+    for (int64_t time = 0; time < steps; ++time) {
+      expected.push_back(static_cast<double>(time + 1));
+      expected.push_back(static_cast<double>(steps - time));
+    }
+    const Tensor x = Floats({steps, 1, 1}, std::vector(steps, 1.0F));
+    EXPECT_TRUE(Holds(Apply(14, "RNN", {x, one, one}, counts),
+                      "f32[" + std::to_string(steps) + ", 2, 1, 1]", expected));
+  }
+}
+
 TEST(OnnxRecurrence, LaterOpsKnowTheRanksOfItsResults) {
   GraphMaker g;
   g.Input("x", {DType::kF32, Dims(3)}).Initializer("one", Floats({1, 1, 1}, {1}));
