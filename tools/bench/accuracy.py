@@ -11,6 +11,17 @@ REFERENCE = "onnxruntime"
 TOLERANCE = 1e-4
 
 
+def relative_error(got: Array, want: Array) -> float:
+    """Returns the largest difference as a share of the largest magnitude. Integers must match."""
+    differs = (got != want) & ~(np.isnan(got) & np.isnan(want))
+    if not differs.any():
+        return 0
+    scale = np.abs(want[np.isfinite(want)]).max(initial=0)
+    if want.dtype.kind != "f" or scale == 0:
+        return np.inf
+    return float(np.abs(got[differs].astype(np.float64) - want[differs]).max() / scale)
+
+
 def largest_error(actual: list[Array], expected: list[Array]) -> float:
     """Returns the worst relative error of any output. Raises if one is out of tolerance."""
     if len(actual) != len(expected):
@@ -21,7 +32,7 @@ def largest_error(actual: list[Array], expected: list[Array]) -> float:
             raise EngineError(
                 f"output {index} is {got.dtype}{got.shape} instead of {want.dtype}{want.shape}"
             )
-        error = float(np.abs(got.astype(np.float64) - want).max() / np.abs(want).max())
+        error = relative_error(got, want)
         # Written so that a NaN fails.
         if not error <= TOLERANCE:
             raise EngineError(f"output {index} is off by {error:.1e} of its largest value")
@@ -29,12 +40,13 @@ def largest_error(actual: list[Array], expected: list[Array]) -> float:
     return max(errors)
 
 
-def check(label: str, jobs: list[Job], engines: list[Engine]) -> bool:
+def check(label: str, jobs: list[Job], engines: list[Engine], peer: Engine | None = None) -> bool:
     """Runs each job on each engine, prints the result, and says whether all were right."""
+    peer = peer or peer_engine(REFERENCE)
     errors = []
     failures = []
     for job in jobs:
-        expected = peer_engine(REFERENCE).outputs(job)
+        expected = peer.outputs(job)
         for engine in engines:
             try:
                 errors.append(largest_error(engine.outputs(job), expected))
@@ -44,5 +56,5 @@ def check(label: str, jobs: list[Job], engines: list[Engine]) -> bool:
     if failures:
         print(f"{label}: FAILED", *failures, sep="\n", flush=True)
     else:
-        print(f"{label}: within {max(errors):.1e} of {REFERENCE} in {len(errors)} runs", flush=True)
+        print(f"{label}: within {max(errors):.1e} of {peer.name} in {len(errors)} runs", flush=True)
     return not failures

@@ -27,6 +27,12 @@ class Engine:
     program: list[str]
     flags: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def environment(self) -> dict[str, str]:
+        # The caller's own flags would change what "unset" means.
+        inherited = {key: text for key, text in os.environ.items() if not key.startswith("FLAGS_")}
+        return inherited | self.flags
+
     def outputs(self, job: Job) -> list[Array]:
         with tempfile.TemporaryDirectory() as folder:
             self._run("run", job, "--output-dir", folder)
@@ -49,11 +55,9 @@ class Engine:
         for file in sorted(inputs.glob("*.npy")):
             arguments += ["--input", f"{file.stem}={file}"]
         arguments += options
-        # The caller's own flags would change what "unset" means.
-        inherited = {key: text for key, text in os.environ.items() if not key.startswith("FLAGS_")}
         result = subprocess.run(
             arguments,
-            env=inherited | self.flags,
+            env=self.environment,
             capture_output=True,
             text=True,
             errors="replace",

@@ -48,9 +48,9 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
     return result, (time.perf_counter() - start) * 1000
 
 
-def main() -> None:
+def main(peers: dict[str, Callable[[], Load]]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("peer", choices=peers)
     parser.add_argument("command", choices=["run", "bench"])
     parser.add_argument("model", type=Path)
     parser.add_argument("--input", action="append", default=[], metavar="NAME=FILE")
@@ -62,7 +62,7 @@ def main() -> None:
 
     # Python and NumPy are not the peer's, so their memory is not charged to it.
     interpreter_bytes = peak_memory_bytes()
-    load = PEERS[args.peer]()
+    load = peers[args.peer]()
     inputs = {name: np.load(file) for name, file in (text.split("=", 1) for text in args.input)}
     run, load_ms = timed(lambda: load(args.model, args.threads, args.opt_level > 0))
     outputs, first_run_ms = timed(lambda: run(inputs))
@@ -88,4 +88,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(PEERS)
