@@ -20,11 +20,11 @@ void SoftmaxLine(const T* input, T* output, int64_t size, int64_t stride, bool l
   auto y = StridedArrayAt(output, size, stride);
   y = x - x.maxCoeff();
   const auto weights = y.unaryExpr([](T value) { return std::exp(value); });
-  const auto sum = static_cast<T>(weights.template cast<double>().sum());
+  const double sum = weights.template cast<double>().sum();
   if (logarithm) {
-    y -= std::log(sum);
+    y -= static_cast<T>(std::log(sum));
   } else {
-    y = weights / sum;
+    y = weights / static_cast<T>(sum);
   }
 }
 

@@ -55,6 +55,7 @@ void AddSoftmaxes(Table& t) {
   t.Allow({.relative = 4, .absolute = 4});
   t.Add("axis", "log_softmax(<f32|f64|f16>[3,4,19]{-3~3}, axis=<0|1|-1>)");
   t.Add("beyond_exp", "log_softmax(f32[2]{0,1000})", "f32[2]{-1000,0}");
+  t.Add("nearly_certain", "less(log_softmax(f32[2]{0,-20}), f32[]{-2e-9})", "bool[2]{1,1}");
   t.Add("masked", "log_softmax(f32[2]{-inf,5})", "f32[2]{-inf,0}");
   t.Refuse("integers", "softmax(i32[2])", "it needs floats");
 }
