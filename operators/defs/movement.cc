@@ -162,6 +162,11 @@ Ints PadsForAllAxes(const Ints& pads, const Ints& axes, size_t rank) {
   if (pads.size() != 2 * axes.size()) {
     Fail("there are {} pads for {} axes. Give two for each.", pads.size(), axes.size());
   }
+  // Two huge ones could cancel out in the size, and still overflow a position.
+  constexpr int64_t kLargestPad = int64_t{1} << 46;
+  for (const int64_t pad : pads) {
+    if (pad < -kLargestPad || pad > kLargestPad) Fail("a pad is {}. Use a smaller one.", pad);
+  }
   Ints all(2 * rank);
   for (size_t i = 0; i < axes.size(); ++i) {
     const size_t axis = NormalizeAxis(axes[i], rank);

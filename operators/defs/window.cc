@@ -13,6 +13,8 @@ namespace {
 
 // Low enough that no arithmetic on a window's numbers overflows.
 constexpr int64_t kLargestWindowNumber = int64_t{1} << 20;
+// A window over padding or over no channels takes no memory, but time for each of its taps.
+constexpr int64_t kMaxTaps = int64_t{1} << 24;
 
 std::vector<AttributeDef> WindowAttributes(std::vector<AttributeDef> own) {
   for (const char* name : {"strides", "dilations", "pads"})
@@ -63,6 +65,9 @@ Dims OutputDims(const InferContext& c, const Dims& x, const Dim& channels, const
     const bool known = x[i + 2].is_number() && kernel[i].is_number();
     dims.push_back(known ? AxisOf(c, i, kernel.size(), x[i + 2].value(), kernel[i].value()).output
                          : Dim());
+  }
+  if (const Dim taps = Product(kernel); taps.is_number() && taps.value() > kMaxTaps) {
+    Fail("the window has {} taps. Use at most {}.", taps.value(), kMaxTaps);
   }
   return dims;
 }

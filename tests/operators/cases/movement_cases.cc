@@ -74,6 +74,7 @@ void AddPadsAndTriangles(Table& t) {
   t.Add("scalar", "pad(f32[]{3}, [])", "f32[]{3}");
   t.Refuse("mode", "pad(f32[2], [1,1], mode=mirror)", "mode is \"mirror\"");
   t.Refuse("count", "pad(f32[2,2], [1,1])", "there are 2 pads for 2 axes");
+  t.Refuse("huge", "pad(f32[2], [-4611686018427387904,4611686018427387904])", "a pad is -46");
   t.Refuse("no_edge", "pad(f32[0], [1,1], mode=edge)", "nothing is left of axis 0");
 
   t.Add("upper", "trilu(<u8|f16|f32|i64>[2,3]{1:6})", "$1[2,3]{1,2,3,0,5,6}");

@@ -61,6 +61,7 @@ void AddConvGeometries(Table& t) {
   t.Refuse("zero", "conv(f32[1,1,4], f32[1,1,3], <strides|dilations>=[0])", "$1 holds 0");
   t.Refuse("pads", "conv(f32[1,1,4,4], f32[1,1,3,3], pads=[1,1])", "pads has 2 values. Give it 4");
   t.Refuse("auto_pad", "conv(f32[1,1,4], f32[1,1,3], auto_pad=same)", "auto_pad is \"same\"");
+  t.Refuse("taps", "conv(f32[1,0,8192,8192], f32[1,0,8192,8192])", "the window has 67108864 taps");
   t.Refuse("rank", "conv(f32[4,4], f32[4,4])", "x has rank 2");
   t.Refuse("integers", "conv(i32[1,1,4], i32[1,1,3])", "it needs floats");
 }
@@ -131,6 +132,8 @@ void AddPools(Table& t) {
   t.Add("no_images", "max_pool(f32[0,2,4], kernel_shape=[2])", "f32[0,2,3]");
   t.AddIeee("special", "max_pool(f32[1,1,6]{nan,1,1,nan,-inf,-inf}, kernel_shape=[2], strides=[2])",
             "f32[1,1,3]{nan,nan,-inf}");
+  t.Refuse("taps", "max_pool(f32[1,1,1,1], kernel_shape=[8192,8192], auto_pad=same_upper)",
+           "the window has 67108864 taps");
   t.Refuse("kernel", "max_pool(f32[1,1,4,4], kernel_shape=[2])", "kernel_shape has 1 values");
   t.Refuse("small_input", "average_pool(f32[1,1,2], kernel_shape=[3])", "the window spans 3");
 
