@@ -4,6 +4,7 @@ project(weir VERSION 0.1.0 LANGUAGES C CXX)
 option(WEIR_WITH_ONEDNN "Build the oneDNN kernels (needs oneDNN 3)" ON)
 option(WEIR_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_WARNINGS_AS_ERRORS "Stop at a compiler warning" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_FUZZ "Instrument the library for libFuzzer, and build weir_fuzzer (needs Clang)" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

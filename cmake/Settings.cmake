@@ -32,6 +32,12 @@ if(WEIR_SANITIZE)
     -fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_link_options(weir_settings INTERFACE -fsanitize=${WEIR_SANITIZE})
 endif()
+if(WEIR_FUZZ)
+  # The assertions see an index that is past a container's size but within its memory.
+  target_compile_definitions(weir_settings INTERFACE _GLIBCXX_ASSERTIONS)
+  # These are slow to compile. They check what no input decides, or what ASan reports as well.
+  target_compile_options(weir_settings INTERFACE -fno-sanitize=function,vptr,null,object-size)
+endif()
 
 # weir_add_part(name SOURCES patterns... [LIBRARIES targets...])
 # Compiles the files that match into an object library, and links that into libweir.
@@ -41,6 +47,13 @@ function(weir_add_part name)
   add_library(${name} OBJECT ${sources})
   target_link_libraries(${name} PRIVATE weir_settings ${PART_LIBRARIES})
   target_link_libraries(weir PRIVATE ${name})
+  if(WEIR_FUZZ)
+    target_compile_options(${name} PRIVATE -fsanitize=fuzzer-no-link)
+    if(fmt::fmt IN_LIST PART_LIBRARIES)
+      target_precompile_headers(${name} PRIVATE <algorithm> <filesystem> <functional> <map>
+        <memory> <mutex> <set> <span> <unordered_map> <variant> <vector> <fmt/format.h>)
+    endif()
+  endif()
 endfunction()
 
 # Compiles a .proto file of the current folder into a part.

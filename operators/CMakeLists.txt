@@ -10,6 +10,10 @@ target_compile_options(weir_kernel_settings INTERFACE
 
 weir_add_part(weir_cpu_kernels SOURCES cpu/kernels/*.cc LIBRARIES weir_kernel_settings Eigen3::Eigen)
 target_include_directories(weir_cpu_kernels SYSTEM PRIVATE ${WEIR_HIGHWAY_INCLUDE_DIR})
+if(WEIR_FUZZ)
+  # Tracing every comparison of a loop's counter would only slow the kernels down.
+  target_compile_options(weir_cpu_kernels PRIVATE -fno-sanitize-coverage=trace-cmp)
+endif()
 
 weir_add_part(weir_cpu SOURCES cpu/*.cc LIBRARIES fmt::fmt)
 set_source_files_properties(cpu/library.cc PROPERTIES

@@ -67,6 +67,7 @@ add_test(NAME training_example COMMAND weir_training_example)
 set_tests_properties(training_example PROPERTIES PASS_REGULAR_EXPRESSION "is inside, .* is outside")
 
 add_subdirectory(operators/cases)
+add_subdirectory(fuzz)
 
 # Generated projects link single kernels and the runtime core, and so does this: it takes the
 # objects that libweir is made of, but only those named here.

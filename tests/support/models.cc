@@ -5,11 +5,13 @@
 #include <random>
 
 #include "operators/builtins.h"
+#include "tests/support/fuzz_seeds.h"
 
 namespace weir {
 
 Model ModelFromText(const std::string& text) {
   const std::string whole = "weir 1\n" + text;
+  KeepAsSeed("weir", whole);
   return LoadFromBytes(std::as_bytes(std::span(whole)));
 }
 

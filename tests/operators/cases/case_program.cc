@@ -28,6 +28,9 @@ class ProgramWriter {
 
   std::string AddTensor(const Array& array) {
     if (!array.present()) return "";
+    if (operands_ == Operands::kConstants && !IsFloat(array.dtype)) {
+      return builder_.Constant(ToTensor(array));
+    }
     const std::string name = "x" + std::to_string(tensors_++);
     if (operands_ == Operands::kWeights && !program_.feeds.empty()) {
       return builder_.Parameter(name, ToTensor(array));

@@ -14,6 +14,9 @@ enum class Operands {
   kWeights,
   // All are fed, and their sizes are declared as names.
   kFeeds,
+  // Floats are fed, with fixed sizes. The others are `constant` ops, so the program is all there
+  // is.
+  kConstants,
 };
 
 // A case as a model, with the feeds that it runs on.

@@ -7,8 +7,12 @@
 #include <set>
 #include <stdexcept>
 
+#include "framework/formats/protobuf_format.h"
+#include "framework/formats/text_format.h"
 #include "operators/builtins.h"
+#include "tests/operators/cases/case_program.h"
 #include "tests/operators/cases/notation.h"
+#include "tests/support/fuzz_seeds.h"
 
 namespace weir::cases {
 namespace {
@@ -33,6 +37,20 @@ TEST(CaseTable, CoversEveryOpTypeAndAttribute) {
     }
   }
   EXPECT_EQ(missing, Names{});
+}
+
+TEST(CaseTable, EveryCaseSurvivesBeingSaved) {
+  for (const OpCase& op_case : AllCases()) {
+    if (!op_case.error.empty()) continue;
+    const Program program =
+        BuildProgram(ParseCall(op_case.call), op_case.output_count(), Operands::kConstants)
+            .model.program;
+    for (const std::string& bytes : {PrintText(program, ""), SerializeProtobuf(program, "")}) {
+      EXPECT_TRUE(LoadFromBytes(std::as_bytes(std::span(bytes))).program == program)
+          << op_case.name;
+      KeepAsSeed("weir", bytes);
+    }
+  }
 }
 
 TEST(CaseTable, HasUniqueNames) {

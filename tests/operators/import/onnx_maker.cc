@@ -1,6 +1,7 @@
 #include "tests/operators/import/onnx_maker.h"
 
 #include "operators/import/onnx.h"
+#include "tests/support/fuzz_seeds.h"
 
 namespace weir::onnx_test {
 namespace {
@@ -132,6 +133,10 @@ onnx::ModelProto GraphMaker::Proto(int opset) const {
 
 Model GraphMaker::Import(int opset) const { return ImportBytes(Bytes(opset)); }
 
-Model ImportBytes(std::string_view bytes) { return ImportOnnx(bytes); }
+Model ImportBytes(std::string_view bytes) {
+  Model model = ImportOnnx(bytes);
+  KeepAsSeed("onnx", bytes);
+  return model;
+}
 
 }  // namespace weir::onnx_test

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "framework/tensor_values.h"
+#include "tests/support/fuzz_seeds.h"
 
 namespace weir::onnx_test {
 
@@ -28,7 +29,14 @@ std::vector<Tensor> RunNode(int opset, const std::string& type, const std::vecto
   }
   Names outputs;
   for (int i = 0; i < output_count; ++i) g.Output(outputs.emplace_back("y" + std::to_string(i)));
-  return RunModel(g.Node(type, names, outputs, settings).Import(opset), feeds);
+  g.Node(type, names, outputs, settings);
+  // With made-up axes and sizes, the fuzzer would not get far.
+  GraphMaker seed = g;
+  for (const auto& [name, feed] : feeds) {
+    if (!IsFloat(feed.dtype()) || feed.shape().rank() < 2) seed.Initializer(name, feed);
+  }
+  KeepAsSeed("onnx", seed.Bytes(opset));
+  return RunModel(g.Import(opset), feeds);
 }
 
 Tensor Apply(int opset, const std::string& type, const std::vector<Tensor>& inputs,

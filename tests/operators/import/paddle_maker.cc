@@ -8,6 +8,7 @@
 
 #include "framework/formats/bytes.h"
 #include "framework/tensor_values.h"
+#include "tests/support/fuzz_seeds.h"
 
 namespace weir::paddle_test {
 namespace {
@@ -150,6 +151,7 @@ std::string Maker::Parameters() const {
 Model Maker::Load() const {
   const std::string program = Bytes();
   const std::string parameters = Parameters();
+  KeepAsSeed("paddle", program, parameters);
   return LoadFromBytes(std::as_bytes(std::span(program)), std::as_bytes(std::span(parameters)));
 }
 
