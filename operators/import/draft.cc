@@ -81,8 +81,13 @@ std::vector<Facts> Draft::InferOutputs(const Op& op) {
   std::vector<const Facts*> inputs;
   for (const std::string& name : op.inputs)
     inputs.push_back(name.empty() ? nullptr : &facts_[name]);
-  if (op.type == kIdentityOp) return {*inputs[0]};
   std::vector<Facts> outputs(op.outputs.size());
+  // Shape rules count on the verifier, which refuses such an op only later.
+  const OpDef& def = BuiltinOps().Get(op.type);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i] == nullptr && !def.input(i).optional) return outputs;
+  }
+  if (op.type == kIdentityOp) return {*inputs[0]};
   if (!op.blocks.empty()) {
     for (size_t i = 0; i < outputs.size(); ++i) {
       const auto branch = [&](size_t index) {

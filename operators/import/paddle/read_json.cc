@@ -20,6 +20,14 @@ const std::string& TagOf(const Json& object) {
   return object.at("#").get_ref<const std::string&>();
 }
 
+// The library would also cast a real number, whatever its size.
+int64_t IntegerOf(const Json& value) {
+  if (value.is_number_float()) {
+    Fail("it has {} in place of an integer. Export the model again.", value.get<double>());
+  }
+  return value.is_boolean() ? int64_t{value.get<bool>()} : value.get<int64_t>();
+}
+
 // Empty if the key is missing.
 const Json::array_t& ListAt(const Json& object, const char* key) {
   static const Json::array_t none;
@@ -67,7 +75,11 @@ Attribute ValueOf(const Json& tagged) {
 TensorType TypeOf(const Json& type) {
   if (TagOf(type) != "0.t_dtensor") return {};
   const Json& parts = type.at("D");
-  return DeclaredType(DTypeOfName(TagOf(parts.at(0))), parts.at(1).get<Ints>());
+  Ints sizes;
+  for (const Json& size : parts.at(1).get_ref<const Json::array_t&>()) {
+    sizes.push_back(IntegerOf(size));
+  }
+  return DeclaredType(DTypeOfName(TagOf(parts.at(0))), sizes);
 }
 
 const Json& OnlyBlockOf(const Json& region) {
@@ -127,7 +139,7 @@ class Reader {
 
   // A value that is a list of tensors gets one variable for each.
   Names Define(const Json& value, const char* id_key, const std::string& stem, Body& body) {
-    const int64_t id = value.at(id_key).get<int64_t>();
+    const int64_t id = IntegerOf(value.at(id_key));
     if (id == 0 || TagOf(value.at("TT")) == "NULL") return {};
     Names names;
     const auto add = [&](const Json& type) {
@@ -144,7 +156,7 @@ class Reader {
   }
 
   Names Resolve(const Json& operand) const {
-    const int64_t id = operand.at("%").get<int64_t>();
+    const int64_t id = IntegerOf(operand.at("%"));
     if (id == 0) return {};
     const auto found = values_.find(id);
     if (found == values_.end())
@@ -166,7 +178,7 @@ class Reader {
   }
 
   void Alias(const Json& result, Names names) {
-    values_[result.at("%").get<int64_t>()] = std::move(names);
+    values_[IntegerOf(result.at("%"))] = std::move(names);
   }
 
   // Reads an op that only names, packs or unpacks values, and tells whether it was one.
@@ -178,13 +190,13 @@ class Reader {
       source_.declared[*name] = TypeOf(result.at("TT"));
       if (tag != "p") {
         inputs_.push_back(*name);
-      } else if (!op.contains("OA") || op.at("OA").at(0).get<int>() != 0) {
+      } else if (!op.contains("OA") || IntegerOf(op.at("OA").at(0)) != 0) {
         stored_[*name] = source_.declared[*name];
       }
     } else if (tag == "1.fetch" && depth == 0) {
       const Names operands = SingleOperands(op);
       if (operands.size() != 1) FailColumns("outputs");
-      fetches_.emplace(AttributeOf(op, "col").get<int64_t>(),
+      fetches_.emplace(IntegerOf(AttributeOf(op, "col")),
                        std::pair(AttributeOf(op, "name").get<std::string>(), operands[0]));
     } else if (tag == "2.yield") {
       body.results = SingleOperands(op);
@@ -192,7 +204,7 @@ class Reader {
       Alias(op.at("O").at(0), SingleOperands(op));
     } else if (tag == "0.split" || tag == "0.slice") {
       const Names parts = Resolve(op.at("I").at(0));
-      size_t index = tag == "0.slice" ? AttributeOf(op, "index").get<size_t>() : 0;
+      size_t index = tag == "0.slice" ? IntegerOf(AttributeOf(op, "index")) : 0;
       for (const Json& result : ListAt(op, "O")) {
         if (index >= parts.size()) Fail("it reads past the end of a list. Export the model again.");
         Alias(result, {parts[index++]});
@@ -271,7 +283,7 @@ Source ReadJson(std::string_view text) {
         file.at("base_code").at("magic").get<std::string>() != "pir") {
       Fail("it is JSON, but no Paddle program. Give the file that paddle.jit.save wrote.");
     }
-    const int64_t version = file.at("base_code").at("version").get<int64_t>();
+    const int64_t version = IntegerOf(file.at("base_code").at("version"));
     if (version < 1 || version > kNewestVersion) {
       Fail("its format has version {}, and Weir reads 1 to {}. Export it with Paddle 3.0 to 3.3.",
            version, kNewestVersion);

@@ -130,6 +130,14 @@ TEST_F(PaddleFileTest, SaysWhatIsWrongWithAProgram) {
   EXPECT_TRUE(Refuses("m.json", text.replace(text.find(":1}"), 3, ":9}"), "version 9"));
 }
 
+TEST_F(PaddleFileTest, RefusesARealNumberInPlaceOfAnInteger) {
+  for (const std::string key : {"\"version\":", "\"%\":"}) {
+    std::string text = json_.Bytes();
+    text.insert(text.find_first_of(",}", text.find(key)), "e30");
+    EXPECT_TRUE(Refuses("m.json", text, "in place of an integer")) << key;
+  }
+}
+
 TEST_F(PaddleFileTest, DoesNotWriteOnnx) {
   const auto source = folder_.Write("m.pdmodel", legacy_.Bytes());
   EXPECT_TRUE(FailsWith([&] { SaveOnnx(legacy_.Load(), source, folder_ / "m.onnx"); },

@@ -142,6 +142,16 @@ TEST(PaddleProgramTest, LegacyLoop) {
   EXPECT_TRUE(Gives(model, {{"x", Number(11)}}, {Number(11)}));
 }
 
+TEST(PaddleProgramTest, RefusesAVariableWithoutAName) {
+  LegacyMaker maker;
+  maker.Input("", One()).Op("assign", X(""), Out("v")).Op("less_than", XY("v", "v"), Out("go"));
+  maker.Begin().Op("assign", X(""), Out("v"));
+  const SubBlock body = maker.End();
+  maker.Op("while", {{"Condition", {"go"}}, {"X", {"v"}}},
+           {{"Out", {"v"}}, {"StepScopes", {"scopes"}}}, {{"sub_block", body}});
+  EXPECT_TRUE(FailsWith([&] { maker.Output("v").Load(); }, {"cannot import"}));
+}
+
 // Counts the steps of Collatz's sequence.
 TEST(PaddleProgramTest, JsonBranchInALoop) {
   JsonMaker maker;
