@@ -46,7 +46,7 @@ void CheckModes(const OpView& view) {
   RequireOneOf(view, "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   RequireOneOf(view, "coordinate_transformation_mode",
                {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                "asymmetric", "tf_half_pixel_for_nearest", "tf_crop_and_resize"});
+                "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"});
 }
 
 std::vector<size_t> AxesOf(const OpView& view, size_t rank) {

@@ -45,7 +45,7 @@ class TapWriter {
     const auto steps = static_cast<double>(resize_.output - 1);
     if (coordinates_ == "asymmetric") return Unscaled(output);
     if (coordinates_ == "align_corners") return steps == 0 ? 0 : output * last_ / steps;
-    if (coordinates_ == "tf_half_pixel_for_nearest") return Unscaled(output + 0.5);
+    if (coordinates_ == "tf_half_pixel_for_nn") return Unscaled(output + 0.5);
     if (coordinates_ == "tf_crop_and_resize") {
       const double span = (resize_.roi_end - resize_.roi_start) * last_;
       return resize_.roi_start * last_ + (steps == 0 ? span / 2 : output * span / steps);

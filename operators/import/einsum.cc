@@ -118,23 +118,71 @@ std::string ImplicitOutput(const std::string& inputs) {
   return std::string(kEllipsis) + output;
 }
 
+// The sizes of the axes that come before an ellipsis, that it covers, and that follow it.
+struct Sizes {
+  Term before;
+  Term covered;
+  Term after;
+};
+
+Sizes AroundEllipsis(const Term& x, std::string_view labels) {
+  const auto start = static_cast<int64_t>(labels.find(kEllipsis));
+  const int64_t following = std::ssize(labels) - start - std::ssize(kEllipsis);
+  const int64_t end = following > 0 ? -following : INT64_MAX;
+  return {ShapeOf(x, 0, start), ShapeOf(x, start, end), ShapeOf(x, end)};
+}
+
+// Where a rank is not evident, the axes under all the ellipses are broadcast and merged into one.
+// Returns the sizes that this axis stands for.
+std::optional<Term> MergeEllipses(const std::vector<std::string>& labels,
+                                  std::vector<EinsumOperand>& operands) {
+  std::vector<size_t> affected;
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (labels[i].find(kEllipsis) != std::string::npos) affected.push_back(i);
+  }
+  if (std::ranges::all_of(affected, [&](size_t i) { return operands[i].rank.has_value(); })) {
+    return std::nullopt;
+  }
+  Term like = List(operands[0].value.emitter(), {}).Number(0);
+  for (const size_t i : affected) {
+    like = like.Call("expand", {AroundEllipsis(operands[i].value, labels[i]).covered});
+  }
+  Term common = ShapeOf(like);
+  for (const size_t i : affected) {
+    Term& x = operands[i].value;
+    const auto [before, covered, after] = AroundEllipsis(x, labels[i]);
+    const int64_t letters = std::ssize(labels[i]) - std::ssize(kEllipsis);
+    const Term merged =
+        Require(common.Call("reduce_prod"), Count(ShapeOf(x)) > static_cast<double>(letters - 1),
+                "an input has fewer axes than labels. Check the feeds' shapes.");
+    const Term ones = Filled(Count(common) - Count(covered), DType::kI64, 1);
+    x = Reshape(x, {before, ones, covered, after}).Call("expand", {Join({before, common, after})});
+    x = Reshape(x, {before, merged, after});
+    operands[i].rank = letters + 1;
+  }
+  return common;
+}
+
 }  // namespace
 
-std::string Einsum(std::string equation, const std::vector<EinsumOperand>& operands) {
+std::string Einsum(std::string equation, const std::vector<EinsumOperand>& given) {
+  std::vector<EinsumOperand> operands = given;
   std::erase(equation, ' ');
   const size_t arrow = equation.find("->");
   const std::string inputs = equation.substr(0, arrow);
   if (std::cmp_not_equal(std::ranges::count(inputs, ',') + 1, operands.size())) {
     Fail("whose equation does not have one term for each input");
   }
+  std::vector<std::string> listed;
+  for (size_t start = 0; listed.size() < operands.size(); start += listed.back().size() + 1) {
+    listed.push_back(inputs.substr(start, inputs.find(',', start) - start));
+  }
+  const std::optional<Term> merged = MergeEllipses(listed, operands);
   std::vector<Labelled> terms;
   int64_t widest_ellipsis = 0;
-  for (size_t start = 0; terms.size() < operands.size();) {
-    const std::string labels = inputs.substr(start, inputs.find(',', start) - start);
-    start += labels.size() + 1;
+  for (const std::string& labels : listed) {
     const auto& [value, rank] = operands[terms.size()];
     const bool has_ellipsis = labels.find(kEllipsis) != std::string::npos;
-    if (has_ellipsis && !rank) Fail("with an ellipsis over an input of unknown rank");
     const int64_t covered =
         has_ellipsis ? rank.value_or(0) - std::ssize(labels) + std::ssize(kEllipsis) : 0;
     widest_ellipsis = std::max(widest_ellipsis, covered);
@@ -144,9 +192,9 @@ std::string Einsum(std::string equation, const std::vector<EinsumOperand>& opera
       Fail("whose equation does not fit an input's rank");
     terms.push_back(WithoutRepeats(value, term));
   }
-  const std::string output =
-      Expanded(arrow == std::string::npos ? ImplicitOutput(inputs) : equation.substr(arrow + 2),
-               widest_ellipsis);
+  const std::string wanted =
+      arrow == std::string::npos ? ImplicitOutput(inputs) : equation.substr(arrow + 2);
+  const std::string output = Expanded(wanted, widest_ellipsis);
   CheckLabels(output);
 
   Emitter& emitter = operands[0].value.emitter();
@@ -160,7 +208,10 @@ std::string Einsum(std::string equation, const std::vector<EinsumOperand>& opera
   result = SummedExcept(emitter, result, output);
   if (result.labels.size() != output.size())
     Fail("whose output has a label twice, or one that no input has");
-  return Arranged(emitter, result, output);
+  const Term y = operands[0].value.Named(Arranged(emitter, result, output));
+  if (!merged || wanted.find(kEllipsis) == std::string::npos) return y;
+  const Sizes sizes = AroundEllipsis(y, wanted);
+  return Reshape(y, {sizes.before, *merged, sizes.after});
 }
 
 }  // namespace weir

@@ -10,11 +10,10 @@ namespace weir {
 
 struct EinsumOperand {
   Term value;
-  // Only an ellipsis needs it.
   std::optional<int64_t> rank;
 };
 
 // Writes transposes, batched matrix products and sums. Fails with a phrase, as a rule does.
-std::string Einsum(std::string equation, const std::vector<EinsumOperand>& operands);
+std::string Einsum(std::string equation, const std::vector<EinsumOperand>& given);
 
 }  // namespace weir

@@ -11,9 +11,9 @@ namespace weir::cli {
 namespace {
 
 // Besides the views, the ops whose outputs hold elements of their first input.
-constexpr std::array<std::string_view, 10> kMovers = {
-    "identity", "cast", "transpose", "slice",           "split",
-    "expand",   "tile", "gather",    "gather_elements", "gather_nd"};
+constexpr std::array<std::string_view, 11> kMovers = {
+    "identity", "cast",   "transpose",       "slice",     "split",  "expand",
+    "tile",     "gather", "gather_elements", "gather_nd", "require"};
 
 bool PassesElementsOn(const OpView& view, size_t input) {
   const std::string& type = view.op().type;

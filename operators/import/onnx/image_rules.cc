@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "operators/import/index_checks.h"
 #include "operators/import/onnx/counted_loop.h"
 #include "operators/import/onnx/rules.h"
 #include "operators/import/sampling.h"
@@ -128,11 +129,12 @@ std::string RoiAlign(NodeContext& node) {
   const Term boxes = WideInput(node, 1) * node.number("spatial_scale", 1) - (half_pixel ? 0.5 : 0);
   const Term bins = List(node, {node.integer("output_height", 1), node.integer("output_width", 1)});
   const Term regions = ShapeOf(boxes, 0, 1);
+  const Term owners = NotNegative(Input(node, 2));
   CountedLoop loop(node, regions, {Filled(Join({regions, ShapeOf(x, 1, 2), bins}), x.dtype(), 0)});
   const std::vector<Term> box = Split(Gather(boxes, loop.index()), 4, 0);
   const Term rows = BinWeights(node, box[1], box[3], "output_height", Extent(x, 2), half_pixel);
   const Term columns = BinWeights(node, box[0], box[2], "output_width", Extent(x, 3), half_pixel);
-  const Term image = Gather(x, Gather(Input(node, 2), loop.index()));
+  const Term image = Gather(x, Gather(owners, loop.index()));
   const Term pooled =
       rows.Call("matmul", {image}).Call("matmul", {columns}, {{"transpose_b", true}});
   return Cast(loop.Finish({Scatter(loop.state()[0], loop.index(), pooled)})[0], node.dtype(0));
@@ -193,7 +195,8 @@ std::string MaxUnpool(NodeContext& node) {
       Split(List(node, node.integers("pads", Integers(2 * kernel.size()))), 2, 0);
   const Term sizes = (ShapeOf(x, 2) - 1) * strides + List(node, kernel) - pads[0] - pads[1];
   const Term shape = node.has_input(2) ? Input(node, 2) : Join({ShapeOf(x, 0, 2), sizes});
-  return Reshape(Scatter(Flat(Filled(shape, x.dtype(), 0)), Input(node, 1), x), {shape});
+  const Term places = NotNegative(Input(node, 1));
+  return Reshape(Scatter(Flat(Filled(shape, x.dtype(), 0)), places, x), {shape});
 }
 
 }  // namespace

@@ -58,7 +58,9 @@ Term OfFactor(NodeContext& node, size_t input, DType dtype, bool is_left) {
   if (!is_left) return values;
   const Term shape = ShapeOf(values);
   const Term is_vector = Cast({node, Equal(Count(shape), shape.Number(1)), kBool}, kI64);
-  return Reshape(values, {shape, Filled(is_vector, kI64, 1)});
+  // A single number needs no second axis, which would add one to the product of a vector.
+  return Reshape(values,
+                 {shape, Filled(is_vector.Where((Count(values) - 1).Call("abs") > 0), kI64, 1)});
 }
 
 // These two take the places of the inputs. Each zero point may be left out.

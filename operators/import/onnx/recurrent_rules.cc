@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "operators/import/index_checks.h"
 #include "operators/import/onnx/counted_loop.h"
 #include "operators/import/onnx/rules.h"
 #include "platform/fail.h"
@@ -169,14 +170,18 @@ std::vector<Term> RunSpan(NodeContext& node, const Cell& cell, const Term& proje
   if (node.output_is_read(0)) {
     initial.push_back(Filled(Join({span.count, ShapeOf(initial[0])}), projected.dtype(), 0));
   }
+  std::optional<Term> lengths;
+  if (node.has_input(kLengths)) {
+    lengths = ValidLengths(InputAs(node, kLengths, DType::kI64), ShapeOf(projected, 0, 1));
+  }
   CountedLoop loop(node, span.count, initial, outer);
   const Term step = loop.index(span.reversed);
   const Term time = span.first + step;
   std::vector<Term> next = cell.Step(Gather(projected, time), loop.state());
   Term shown = next[0];
-  if (node.has_input(kLengths)) {
+  if (lengths) {
     // Beyond its length, a sequence keeps its state and shows zeros.
-    const std::string active = Less(time, Unsqueeze(InputAs(node, kLengths, DType::kI64), {1}));
+    const std::string active = Less(time, Unsqueeze(*lengths, {1}));
     shown = shown.Where(active);
     for (size_t i = 0; i < parts; ++i) next[i] = Select(active, next[i], loop.state()[i]);
   }

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "operators/import/index_checks.h"
 #include "operators/import/onnx/converter.h"
 #include "operators/import/onnx/counted_loop.h"
 #include "operators/import/onnx/rules.h"
@@ -118,8 +119,10 @@ class ScanWriter {
     std::vector<Term> items;
     for (const Term& input : inputs_) items.push_back(Gather(input, loop.index()));
     const Term longest = Longest(items);
-    const Term trips =
-        node_.has_input(0) ? Gather(InputAs(node_, 0, DType::kI64), Flat(loop.index())) : longest;
+    Term trips = longest;
+    if (node_.has_input(0)) {
+      trips = ValidLengths(Gather(InputAs(node_, 0, DType::kI64), Flat(loop.index())), longest);
+    }
     std::vector<Term> next = Run(items, trips, &loop);
     for (size_t i = 0; i < next.size(); ++i) {
       const Term zero = List(node_, {0});

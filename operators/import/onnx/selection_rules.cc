@@ -1,8 +1,6 @@
 // Ops that find, pick or place elements.
 
-#include <algorithm>
-#include <numeric>
-
+#include "operators/import/index_checks.h"
 #include "operators/import/onnx/counted_loop.h"
 #include "operators/import/onnx/rules.h"
 #include "platform/fail.h"
@@ -82,12 +80,11 @@ Term LexicalOrder(NodeContext& node, const Term& rows) {
 
 std::string Unique(NodeContext& node) {
   const Term x = node.has("axis") ? Input(node, 0) : Flat(Input(node, 0));
-  const int64_t rank = node.has("axis") ? RankOf(node, 0) : 1;
-  const auto axis = static_cast<int64_t>(NormalizeAxis(node.integer("axis", 0), rank));
-  Integers perm(rank);
-  std::iota(perm.begin(), perm.end(), 0);
-  std::rotate(perm.begin(), perm.begin() + axis, perm.begin() + axis + 1);
-  const Term rows = Transpose(x, perm).Call("flatten");
+  const int64_t axis = node.integer("axis", 0);
+  const Term later = Slice(ShapeOf(x, axis), 0, List(node, {1}), List(node, {INT64_MAX}));
+  const Term folded = Reshape(
+      x, {ShapeOf(x, 0, axis).Call("reduce_prod"), Extent(x, axis), later.Call("reduce_prod")});
+  const Term rows = Transpose(folded, {1, 0, 2}).Call("flatten");
 
   const Term order = LexicalOrder(node, rows);
   const Term numbers = Iota(Extent(rows, 0));
@@ -171,7 +168,8 @@ std::string ReverseSequence(NodeContext& node) {
   const Term x = Input(node, 0);
   const int64_t axis = node.integer("time_axis", 0);
   const Term time = Along(Iota(Extent(x, axis)), x, axis);
-  const Term length = Along(Indices(node, 1), x, node.integer("batch_axis", 1));
+  const Term lengths = ValidLengths(Indices(node, 1), Extent(x, axis));
+  const Term length = Along(lengths, x, node.integer("batch_axis", 1));
   return GatherAlong(x, Expanded(Select(Less(time, length), length - 1 - time, time), x), axis);
 }
 
@@ -182,7 +180,7 @@ std::string Likelihood(NodeContext& node, const Term& logarithms) {
   const std::string ignored = node.has("ignore_index")
                                   ? Equal(labels, List(node, {node.integer("ignore_index")}))
                                   : Less(labels, labels);
-  labels = Select(ignored, labels.Number(0), labels);
+  labels = NotNegative(Select(ignored, labels.Number(0), labels));
   const Term weights =
       Select(ignored, zero, node.has_input(2) ? Gather(WideInput(node, 2), labels) : zero + 1);
   const Term losses = Select(ignored, zero, -GatherAlong(logarithms, labels, 1) * weights);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "operators/import/index_checks.h"
 #include "operators/import/onnx/converter.h"
 #include "platform/fail.h"
 
@@ -48,9 +49,7 @@ Term OffsetOf(const Term& table, const Term& position) {
 
 // A position from 0 up to, but not including, `end`. A negative one counts back from `length`.
 Term InRange(const Term& position, const Term& length, const Term& end, const char* message) {
-  const Term counted = position + length.Where(position < 0);
-  return Require(counted, counted.emitter().Call("and", {counted > -1, Less(counted, end)}),
-                 message);
+  return Below(position + length.Where(position < 0), end, message);
 }
 
 Term ValidPosition(const Term& position, const Term& length, const Term& end) {

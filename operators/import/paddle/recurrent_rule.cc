@@ -1,5 +1,8 @@
 // Paddle's one op for LSTM, GRU and plain recurrent layers. Its input is [time, batch, features].
 
+#include <optional>
+
+#include "operators/import/index_checks.h"
 #include "operators/import/paddle/rules.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -40,13 +43,17 @@ Terms RunOverTime(NodeContext& node, const Term& seen, const Linear& recall, Ter
   const std::string mode = node.text("mode", "RNN_TANH");
   const Term steps = ShapeOf(seen, 0, 1);
   initial.push_back(Filled(Join({steps, ShapeOf(initial[0])}), seen.dtype(), 0));
+  std::optional<Term> lengths;
+  if (node.has_input("SequenceLength")) {
+    lengths = ValidLengths(node.As("SequenceLength", DType::kI64), steps);
+  }
   return node.Repeat(steps, initial, [&](const Term& index, const Terms& state) {
     const Term time = reversed ? AsScalar(steps) - 1 - index : index;
     Terms next = Step(mode, Gather(seen, time), recall(state[0]), state);
     Term shown = next[0];
-    if (node.has_input("SequenceLength")) {
+    if (lengths) {
       // Beyond its length, a sequence keeps its state and shows zeros.
-      const std::string active = Less(time, Unsqueeze(node.As("SequenceLength", DType::kI64), {1}));
+      const std::string active = Less(time, Unsqueeze(*lengths, {1}));
       shown = shown.Where(active);
       for (size_t i = 0; i < next.size(); ++i) next[i] = Select(active, next[i], state[i]);
     }

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "framework/tensor_values.h"
+#include "operators/import/index_checks.h"
 #include "operators/import/paddle/rules.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -103,10 +104,13 @@ std::string Eye(NodeContext& node) {
 }
 
 std::string OneHot(NodeContext& node) {
-  node.Ignore("allow_out_of_range");
   const Term depth(node, node.Number("depth", DType::kI64), DType::kI64);
   const Term classes = depth.Number(0).Call("range", {depth, depth.Number(1)});
-  const std::string column = node.Call("unsqueeze", {node.As("X", DType::kI64), node.Longs({-1})});
+  Term hot = node.As("X", DType::kI64);
+  if (!node.flag("allow_out_of_range", false)) {
+    hot = Below(hot, depth, "a class is out of range. Check the feeds that the classes come from.");
+  }
+  const std::string column = Unsqueeze(hot, {-1});
   return node.Cast(classes.Call("equal", {column}), node.dtype("dtype", DType::kF32));
 }
 

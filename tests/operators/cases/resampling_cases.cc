@@ -19,7 +19,7 @@ void AddNearest(Table& t) {
         " nearest_mode=by_scale)",
         "f32[3]{1,1,2}");
   t.Add("tensorflow",
-        "resize(f32[4]{1:4}, _, _, [2], coordinate_transformation_mode=tf_half_pixel_for_nearest)",
+        "resize(f32[4]{1:4}, _, _, [2], coordinate_transformation_mode=tf_half_pixel_for_nn)",
         "f32[2]{2,4}");
   // In f64, 10 * 0.7f is below 7, and 3 / 0.6f below 5.
   t.Add("size_in_f32", "resize(f32[10]{5~5}, _, f32[1]{0.7})", "f32[7]{5~5}");

@@ -4,6 +4,7 @@
 
 #include "framework/tensor_values.h"
 #include "tests/operators/import/onnx_runner.h"
+#include "tests/support/expect_error.h"
 #include "weir/error.h"
 
 namespace weir::onnx_test {
@@ -52,9 +53,12 @@ TEST(OnnxSelection, Unique) {
   EXPECT_TRUE(Holds(found[1], "i64[3]", {0, 1, 3}));
   EXPECT_TRUE(Holds(found[2], "i64[5]", {0, 1, 0, 2, 1}));
   EXPECT_TRUE(Holds(found[3], "i64[3]", {2, 2, 1}));
+  EXPECT_TRUE(Holds(Apply(11, "Unique", {Floats({2, 4}, {2, 1, 1, 2, 0, 5, 3, 0})}, {{"axis", -1}}),
+                    "f32[2, 3]", {1, 1, 2, 3, 5, 0}));
   EXPECT_TRUE(
-      Holds(Apply(11, "Unique", {Floats({2, 4}, {2, 1, 1, 2, 0, 5, 3, 0})}, {{"axis", 1}}, kShapes),
-            "f32[2, 3]", {1, 1, 2, 3, 5, 0}));
+      Holds(Apply(11, "Unique", {Floats({2, 2, 2}, {1, 2, 1, 2, 4, 0, 3, 9})}, {{"axis", 1}}),
+            "f32[2, 2, 2]", {1, 2, 1, 2, 3, 9, 4, 0}));
+  EXPECT_THROW(Apply(11, "Unique", {Matrix()}, {{"axis", 2}}), Error);
   EXPECT_TRUE(Holds(Apply(11, "Unique", {Floats({0}, {})}), "f32[0]", {}));
 }
 
@@ -98,6 +102,21 @@ TEST(OnnxSelection, Scattering) {
   EXPECT_TRUE(Holds(Apply(10, "ReverseSequence", {Matrix(), Longs({2}, {2, 0})},
                           {{"batch_axis", 0}, {"time_axis", 1}}),
                     "f32[2, 3]", {5, 1, 5, 4, 0, 6}));
+}
+
+TEST(OnnxSelection, OnlyGathersAndScattersCountFromTheEnd) {
+  const auto is_refused = [](const std::string& type, const std::vector<Tensor>& inputs,
+                             const Settings& settings = {}) {
+    return FailsWith([&] { Apply(16, type, inputs, settings); }, {"is negative"});
+  };
+  const Tensor last = Longs({2}, {0, -1});
+  EXPECT_TRUE(is_refused("NegativeLogLikelihoodLoss", {Matrix(), last}));
+  EXPECT_TRUE(is_refused("SoftmaxCrossEntropyLoss", {Matrix(), last}));
+  EXPECT_TRUE(is_refused("ReverseSequence", {Matrix().Reshaped({3, 2}), last}));
+  const Tensor image = Floats({1, 1, 1, 2}, {1, 2});
+  EXPECT_TRUE(is_refused("RoiAlign", {image, Floats({2, 4}, {0, 0, 1, 1, 0, 0, 1, 1}), last}));
+  EXPECT_TRUE(is_refused("MaxUnpool", {image, last.Reshaped({1, 1, 1, 2})},
+                         {{"kernel_shape", Ints{1, 1}}}));
 }
 
 TEST(OnnxLosses, IgnoredLabelsCountForNothing) {
@@ -155,6 +174,7 @@ TEST(OnnxQuantized, ProductsSubtractTheZeroPoints) {
   const Tensor a = Of(kU8, {2, 2}, {1, 2, 3, 4});
   const Tensor zeros = Of(kU8, {2}, {1, 2});
   EXPECT_TRUE(Holds(Apply(10, "MatMulInteger", {a, a, zeros, zeros}), "i32[2, 2]", {2, 2, 4, 4}));
+  EXPECT_TRUE(Holds(Apply(10, "MatMulInteger", {zeros, a, Of(kU8, {1}, {1})}), "i32[2]", {3, 4}));
   const Tensor one = Floats({}, {1});
   const Tensor ten = Of(kU8, {}, {10});
   const Tensor zero = Of(kU8, {}, {0});

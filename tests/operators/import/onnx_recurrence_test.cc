@@ -34,6 +34,18 @@ TEST(OnnxRecurrence, DirectionsLengthsAndLayouts) {
   EXPECT_TRUE(Holds(y[1], "f32[2, 2, 1]", {12, 14, 26, 28}));
 }
 
+TEST(OnnxRecurrence, ALengthMustFitTheInput) {
+  const Tensor one = Floats({1, 1, 1}, {1});
+  GraphMaker body;
+  body.Input("item").Output("item");
+  for (const int length : {-1, 2}) {
+    const Tensor lengths = Longs({1}, {length});
+    EXPECT_TRUE(FailsWith([&] { Apply(14, "RNN", {one, one, one, {}, lengths}); }, {"length"}));
+    const Settings scan = {{"body", body.graph()}, {"num_scan_inputs", 1}};
+    EXPECT_TRUE(FailsWith([&] { Apply(8, "Scan", {lengths, one}, scan); }, {"length"}));
+  }
+}
+
 TEST(OnnxRecurrence, ClipAndNumbersOfActivations) {
   const Tensor one = Floats({1, 1, 1}, {1});
   EXPECT_TRUE(Holds(Apply(7, "RNN", {Floats({1, 1, 1}, {9}), one, one},

@@ -270,6 +270,43 @@ TEST(OnnxEinsum, MultipliesSumsAndTransposes) {
   EXPECT_TRUE(Holds(RunModel(g.Output("y").Import(12), {{"m", m}})[0], "f32[2]", {14, 77}));
 }
 
+TEST(OnnxEinsum, AnEllipsisNeedsNoEvidentRank) {
+  const Tensor v = Floats({2}, {1, 10});
+  const Tensor m = Floats({2, 3}, {1, 2, 3, 4, 5, 6});
+  for (const Declared declared : {Declared::kDTypes, Declared::kShapes}) {
+    const auto einsum = [&](const char* equation, const std::vector<Tensor>& inputs) {
+      return Apply(12, "Einsum", inputs, {{"equation", equation}}, declared);
+    };
+    EXPECT_TRUE(Holds(einsum("...i,...i", {v, v}), "f32[]", {101}));
+    EXPECT_TRUE(Holds(einsum("i...,i...->...", {v, m}), "f32[3]", {41, 52, 63}));
+    EXPECT_TRUE(Holds(einsum("i...j->j...i", {m.Reshaped({2, 1, 1, 3})}), "f32[3, 1, 1, 2]",
+                      {1, 4, 2, 5, 3, 6}));
+    EXPECT_TRUE(
+        Holds(einsum("...j,...j->...", {m.Reshaped({2, 1, 3}), m}), "f32[2, 2]", {14, 32, 32, 77}));
+    EXPECT_TRUE(Holds(einsum("...i,i", {Floats({3, 0, 2}, {}), v}), "f32[3, 0]", {}));
+    EXPECT_THROW(einsum("...ij", {v}), Error);
+  }
+}
+
+// Each is written as the standard spells it. Three cells sample a ramp of six.
+TEST(OnnxEdges, ResizeKnowsEveryCoordinateMode) {
+  const std::map<std::string, std::vector<double>> positions = {
+      {"half_pixel", {0.5, 2.5, 4.5}},
+      {"half_pixel_symmetric", {0.5, 2.5, 4.5}},
+      {"pytorch_half_pixel", {0.5, 2.5, 4.5}},
+      {"align_corners", {0, 2.5, 5}},
+      {"asymmetric", {0, 2, 4}},
+      {"tf_half_pixel_for_nn", {1, 3, 5}},
+      {"tf_crop_and_resize", {0, 1.25, 2.5}}};
+  const std::vector<Tensor> inputs = {
+      Floats({6}, {0, 1, 2, 3, 4, 5}), Floats({2}, {0, 0.5}), {}, Longs({1}, {3})};
+  for (const auto& [name, expected] : positions) {
+    const Settings settings = {{"mode", "linear"}, {"coordinate_transformation_mode", name}};
+    const int opset = name == "half_pixel_symmetric" ? 19 : 11;
+    EXPECT_TRUE(Holds(Apply(opset, "Resize", inputs, settings), "f32[3]", expected)) << name;
+  }
+}
+
 TEST(OnnxEdges, CumSumAndScatterNdKeepTheirAttributes) {
   const Tensor x = Floats({3}, {1, 2, 3});
   EXPECT_TRUE(Holds(Apply(14, "CumSum", {x, Longs({}, {0})}, {{"exclusive", 1}, {"reverse", 1}}),

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "tests/operators/import/paddle_maker.h"
+#include "tests/support/expect_error.h"
 
 namespace weir::paddle_test {
 namespace {
@@ -392,6 +393,13 @@ TEST(PaddleRulesTest, Sources) {
   EXPECT_TRUE(Legacy("fill_constant_batch_size_like", {{"Input", Counting({2})}},
                      {{"shape", Ints{-1, 1}}, {"value", 7.0}}, F32({2, 1}, {7, 7})));
   EXPECT_TRUE(Json("one_hot", {I64({2}, {2, 0}), 3}, {}, F32({2, 3}, {0, 0, 1, 1, 0, 0})));
+  const Tensor cold = F32({1, 2}, {0, 0});
+  for (const double label : {-1.0, 2.0}) {
+    const Tensor x = I64({1}, {label});
+    EXPECT_TRUE(FailsWith([&] { (void)Json("one_hot", {x, 2}, {}, cold); }, {"out of range"}));
+    EXPECT_TRUE(
+        Legacy("one_hot_v2", {{"X", x}}, {{"depth", 2}, {"allow_out_of_range", true}}, cold));
+  }
   EXPECT_TRUE(Legacy("shape", {{"Input", Counting({2, 3})}}, {}, I32({2}, {2, 3})));
   EXPECT_TRUE(JsonMany("meshgrid", {Tensors{F32({1}, {7}), Counting({2})}}, {},
                        {F32({1, 2}, {7, 7}), Counting({1, 2})}));
@@ -539,6 +547,8 @@ TEST(PaddleRulesTest, RecurrentLayers) {
   const Tensors lstm = {matrix({high, -high, 1, 0}), none.Reshaped({4, 1}), none, none};
   EXPECT_TRUE(Json("rnn", {one, Tensors{one, one}, lstm}, {{"mode", "LSTM"}},
                    F32({1, 1, 1}, {std::tanh(0.25 + 0.75 * std::tanh(1)) / 2})));
+  const std::vector<Operand> too_long = {one, Tensors{one, one}, lstm, I32({1}, {2})};
+  EXPECT_TRUE(FailsWith([&] { (void)Json("rnn", too_long, {{"mode", "LSTM"}}, one); }, {"length"}));
   const Tensors gru = {matrix({high, -high, 1}), matrix({0, 0, 1}), F32({3}, {0, 0, 0}),
                        F32({3}, {0, 0, -3})};
   EXPECT_TRUE(Json("rnn", {one, Tensors{one}, gru}, {{"mode", "GRU"}},
