@@ -9,6 +9,7 @@
 #include "executor/prepared_program.h"
 #include "framework/ir/marker.h"
 #include "operators/builtins.h"
+#include "platform/cpu_quota.h"
 #include "platform/runtime/parallel.h"
 #include "weir/flags.h"
 #include "weir/training.h"
@@ -31,7 +32,7 @@ PlanOptions PlanOptionsFor(Place place, const ExecutorOptions& options) {
   }
   const bool profile = GetFlag("FLAGS_enable_profile") == "true" || options.enable_profile;
   const size_t budget = options.memory_budget_bytes;
-  return {.threads = options.threads > 0 ? options.threads : MaxThreads(),
+  return {.threads = options.threads > 0 ? options.threads : WithinCpuQuota(MaxThreads()),
           .optimize = options.opt_level > 0,
           // What is kept for other shapes must not crowd out the run at hand.
           .cache_bytes = std::min(options.shape_cache_bytes, budget == 0 ? SIZE_MAX : budget / 4),
