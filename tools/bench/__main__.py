@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 
 from tools.bench import accuracy, cases, growth, timing, training
-from tools.bench.engine import EngineError, peer_engine, weir_engines
-from tools.bench.peer_worker import PEERS
+from tools.bench.engine import Engine, EngineError, peer_engine, weir_engines
+from tools.bench.peer_worker import NETWORK_FILE, PEERS
 
 CORES = len(os.sched_getaffinity(0))
 WORKLOAD_NAMES = [*cases.WORKLOADS, *training.WORKLOADS]
@@ -77,11 +77,32 @@ def check_coverage(args: argparse.Namespace) -> list[bool]:
     return results
 
 
-def run_workload(workload: cases.Workload, threads: int, args: argparse.Namespace) -> bool:
+def able_peers(job: cases.Job, names: list[str]) -> list[Engine]:
+    """Returns the peers that run the job and agree with the reference."""
+
+    def is_able(name: str) -> bool:
+        if name == accuracy.REFERENCE:
+            return True
+        # Only the reference can be told to run the ops one by one.
+        if not job.optimize or (name == "torch" and not job.model.with_name(NETWORK_FILE).exists()):
+            return False
+        return accuracy.check(f"  peer {name}", [job], [peer_engine(name)], optimize_peer=False)
+
+    return [peer_engine(name) for name in names if is_able(name)]
+
+
+def run_workload(
+    workload: cases.Workload,
+    threads: int,
+    args: argparse.Namespace,
+    summary: dict[str, tuple[float, str]],
+) -> bool:
     """Times a workload if Weir's answers are right, and says whether they were."""
     (job,) = cases.jobs_of(workload.case, threads, workload.optimize)
     weirs = weir_engines(args.weir)
-    if not accuracy.check(f"{workload.case.name}, --threads {threads}", [job], weirs):
+    label = f"{workload.case.name}, --threads {threads}"
+    # The reference is more exact without its optimiser.
+    if not accuracy.check(label, [job], weirs, optimize_peer=False):
         return False
 
     timed = weirs if args.all_flags else weirs[:1]
@@ -91,12 +112,15 @@ def run_workload(workload: cases.Workload, threads: int, args: argparse.Namespac
             print(f"  FAILED: the plan has {steps} steps instead of {workload.op_count}")
             return False
 
-    peers = [peer_engine(name) for name in args.peer]
+    peers = able_peers(job, args.peer)
     reports = timing.measure(job, timed + peers, args.rounds, args.runs or workload.runs)
     timing.print_table(reports, workload.op_count)
     for weir in timed:
         for peer in peers:
             timing.print_ratio(reports, weir.name, peer.name)
+    if peers and not workload.op_count:
+        names = [peer.name for peer in peers]
+        summary[workload.case.name] = timing.ratio_to_fastest(reports, weirs[0].name, names)
     print()
     return True
 
@@ -120,7 +144,12 @@ def run_workloads(args: argparse.Namespace) -> list[bool]:
         cases.prepare(workload.case)
     for network in trained:
         training.prepare(network)
-    results = [run_workload(each, threads, args) for each in inference for threads in args.threads]
+    results = []
+    for threads in args.threads:
+        summary: dict[str, tuple[float, str]] = {}
+        results += [run_workload(each, threads, args, summary) for each in inference]
+        if len(summary) > 1:
+            timing.print_summary(summary, threads)
     results += [run_training(each, threads, args) for each in trained for threads in args.threads]
     return results
 

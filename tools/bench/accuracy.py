@@ -1,5 +1,7 @@
 """Checks Weir's outputs against the reference's."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tools.bench.cases import Job
@@ -40,13 +42,20 @@ def largest_error(actual: list[Array], expected: list[Array]) -> float:
     return max(errors)
 
 
-def check(label: str, jobs: list[Job], engines: list[Engine], peer: Engine | None = None) -> bool:
+def check(
+    label: str,
+    jobs: list[Job],
+    engines: list[Engine],
+    peer: Engine | None = None,
+    *,
+    optimize_peer: bool = True,
+) -> bool:
     """Runs each job on each engine, prints the result, and says whether all were right."""
     peer = peer or peer_engine(REFERENCE)
     errors = []
     failures = []
     for job in jobs:
-        expected = peer.outputs(job)
+        expected = peer.outputs(job if optimize_peer else replace(job, optimize=False))
         for engine in engines:
             try:
                 errors.append(largest_error(engine.outputs(job), expected))

@@ -39,7 +39,13 @@ class Workload:
 
 WORKLOADS = {
     "resnet50": Workload(Case("resnet50", "resnet50"), runs=30),
+    "resnet18": Workload(Case("resnet18", "pretrained_resnet18"), runs=60),
+    "mobilenet": Workload(Case("mobilenet", "full_mobilenet_v3"), runs=200),
+    "detector": Workload(Case("detector", "detector"), runs=30),
     "minilm": Workload(Case("minilm", "minilm"), runs=60),
+    "bert": Workload(Case("bert", "bert"), runs=15),
+    "gpt2": Workload(Case("gpt2", "gpt2"), runs=40),
+    "silero": Workload(Case("silero", "silero"), runs=3000),
     "decoder": Workload(Case("decoder", "decoder"), runs=40),
     "chain": Workload(Case("chain", "chain"), runs=2000, op_count=CHAIN_LENGTH),
 }
@@ -66,8 +72,9 @@ class Job:
 def cache_folder() -> Path:
     """Returns a folder whose name changes with anything that could change a model."""
     digest = hashlib.sha256(str(CHAIN_LENGTH).encode())
-    for source in ("export.py", "networks.py", "training_networks.py"):
-        digest.update(Path(__file__).with_name(source).read_bytes())
+    sources = ["export", "networks", "published", "training_networks", "../models/samples"]
+    for source in sources:
+        digest.update((Path(__file__).parent / f"{source}.py").read_bytes())
     for package in ("onnx", "onnxscript", "timm", "torch", "torchvision", "transformers"):
         digest.update(metadata.version(package).encode())
     return Path(os.environ["WEIR_CACHE_DIR"]) / "models" / digest.hexdigest()[:12]
@@ -93,9 +100,15 @@ def prepare(case: Case) -> Path:
 
     def write(folder: Path) -> None:
         # PyTorch takes seconds to import, and a cached run does not need it.
-        from tools.bench import export
+        import torch
 
-        export.write(case, folder)
+        from tools.bench import export, published
+
+        torch.manual_seed(0)
+        if case.network in published.WRITERS:
+            published.WRITERS[case.network](folder)
+        else:
+            export.write(case, folder)
 
     return cached(case.name, write)
 

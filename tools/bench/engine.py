@@ -81,5 +81,4 @@ def weir_engines(program: Path) -> list[Engine]:
 
 
 def peer_engine(name: str) -> Engine:
-    worker = Path(__file__).with_name("peer_worker.py")
-    return Engine(name, [sys.executable, "-I", str(worker), name])
+    return Engine(name, [sys.executable, "-B", "-P", "-s", "-m", "tools.bench.peer_worker", name])

@@ -15,6 +15,7 @@ dependencies:
   - pip:
       # Its makers' own build, which is the one that users would compare with.
       - onnxruntime
+      - openvino
       # conda-forge pairs PyTorch 2.10 with onnxscript 0.5, and their ResNet exports are wrong.
       - onnxscript>=0.7
       - onnx

@@ -1,20 +1,19 @@
-"""Writes a case's ONNX file and its inputs."""
+"""Exports a case's ONNX file, and writes its inputs."""
 
 import logging
-import shutil
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import huggingface_hub
 import numpy as np
 import onnx
 import timm
 import torch
+import transformers
 
 from tools.bench import accuracy, networks, peer_worker
-from tools.bench.cases import CHAIN_LENGTH, Case
+from tools.bench.cases import CHAIN_LENGTH, WORKLOADS, Case
 from tools.bench.engine import EngineError
 
 Inputs = dict[str, torch.Tensor]
@@ -30,6 +29,12 @@ def tokens(batch: int, length: int, vocabulary: int = networks.VOCABULARY) -> In
     padding = length // 8 + torch.arange(batch)
     mask = (torch.arange(length) < length - padding[:, None]).long()
     return {"input_ids": torch.randint(1, vocabulary, mask.shape) * mask, "attention_mask": mask}
+
+
+def token_and_cache(past: int) -> Inputs:
+    """Returns the inputs of one step of GPT-2, which has 12 layers of 12 heads."""
+    cache = {f"past_{index}": torch.randn(1, 12, past, 64) for index in range(24)}
+    return {"input_ids": torch.randint(50257, (1, 1))} | cache
 
 
 def vectors(width: int) -> Callable[[int, int], Inputs]:
@@ -64,6 +69,22 @@ RECIPES = {
         images,
         Sizing({}, (1, 224, 224)),
     ),
+    "pretrained_resnet18": Recipe(
+        lambda: timm.create_model("resnet18.a1_in1k", pretrained=True),
+        images,
+        Sizing({}, (1, 224, 224)),
+    ),
+    "full_mobilenet_v3": Recipe(networks.mobilenet_v3, images, Sizing({}, (1, 224, 224))),
+    "bert": Recipe(
+        lambda: networks.HiddenStates(
+            transformers.AutoModel.from_pretrained("google-bert/bert-base-uncased")
+        ),
+        tokens,
+        Sizing({}, (1, 128, 30522)),
+    ),
+    "gpt2": Recipe(
+        lambda: networks.DecodingStep("openai-community/gpt2"), token_and_cache, Sizing({}, (127,))
+    ),
     "decoder": Recipe(
         lambda: networks.DecoderBlock(width=1536, heads=12, kv_heads=2, hidden=8960),
         vectors(1536),
@@ -86,11 +107,14 @@ def save_inputs(folder: Path, *input_sets: Inputs) -> None:
             np.save(folder / f"inputs_{index}" / f"{name}.npy", tensor.numpy())
 
 
-def write_minilm(folder: Path) -> None:
-    published = huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    shutil.copyfile(published, folder / "model.onnx")
-    inputs = tokens(1, 128, vocabulary=30522)
-    save_inputs(folder, inputs | {"token_type_ids": torch.zeros_like(inputs["input_ids"])})
+def save_network(folder: Path, network: torch.nn.Module, inputs: Inputs) -> None:
+    """Keeps the original for PyTorch to run as a peer, with the order of its inputs."""
+    torch.save((network.eval(), list(inputs)), folder / peer_worker.NETWORK_FILE)
+
+
+def outputs_of(network: torch.nn.Module, inputs: Inputs) -> list[peer_worker.Array]:
+    with torch.no_grad():
+        return peer_worker.as_arrays(network(*inputs.values()))
 
 
 def write_chain(folder: Path) -> None:
@@ -119,9 +143,8 @@ def write_chain(folder: Path) -> None:
 
 def require_signal(network: torch.nn.Module, recipe: Recipe) -> None:
     """Makes sure that the output depends on the input far more than a check's tolerance."""
-    with torch.no_grad():
-        first, second = (network(*recipe.inputs(*recipe.sizing.exported).values()) for _ in "12")
-    if not (first - second).abs().max() > 0.01 * first.abs().max() > 1e-4:
+    first, second = (outputs_of(network, recipe.inputs(*recipe.sizing.exported))[0] for _ in "12")
+    if not np.abs(first - second).max() > 0.01 * np.abs(first).max() > 1e-4:
         raise ValueError("the network's output hardly depends on its input")
 
 
@@ -129,11 +152,9 @@ def require_faithful(network: torch.nn.Module, model: Path, input_sets: list[Inp
     """Makes sure that the exported file computes what the network does."""
     run = peer_worker.PEERS[accuracy.REFERENCE]()(model, 1, True)
     for inputs in input_sets:
-        with torch.no_grad():
-            expected = network(*inputs.values()).numpy()
         actual = run({name: tensor.numpy() for name, tensor in inputs.items()})
         try:
-            accuracy.largest_error(actual, [expected])
+            accuracy.largest_error(actual, outputs_of(network, inputs))
         except EngineError as error:
             raise ValueError(f"the export differs from PyTorch: {error}") from None
 
@@ -161,15 +182,16 @@ def write_exported(case: Case, folder: Path) -> None:
             raise ValueError("the exporter folded the batch norms away")
     require_faithful(network, Path(path), input_sets)
     save_inputs(folder, *input_sets)
+    if case.name in WORKLOADS:
+        save_network(folder, network, example)
 
 
 def write(case: Case, folder: Path) -> None:
-    torch.manual_seed(0)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
     with warnings.catch_warnings(action="ignore"):
-        if case.network == "minilm":
-            write_minilm(folder)
-        elif case.network == "chain":
+        if case.network == "chain":
             write_chain(folder)
         else:
             write_exported(case, folder)

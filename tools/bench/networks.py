@@ -75,14 +75,33 @@ class HiddenStates(nn.Module):
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
         self.model = model
-        # Biases start at 0 and norm scales at 1, where a wrong use of either would not show.
-        for parameter in model.parameters():
-            if parameter.dim() == 1:
-                parameter.data += 0.1 * torch.randn_like(parameter)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         outputs = self.model(input_ids=input_ids, attention_mask=attention_mask, use_cache=False)
         return outputs.last_hidden_state
+
+
+class DecodingStep(nn.Module):
+    """One step of a pretrained language model, which takes and gives its key-value cache."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+
+    def forward(self, input_ids: Tensor, *past: Tensor) -> tuple[Tensor, ...]:
+        cache = transformers.DynamicCache(config=self.model.config)
+        for layer in range(len(past) // 2):
+            cache.update(past[2 * layer], past[2 * layer + 1], layer)
+        logits = self.model(input_ids=input_ids, past_key_values=cache).logits
+        return logits, *(part for layer in cache.layers for part in (layer.keys, layer.values))
+
+
+def with_varied_vectors(network: nn.Module) -> nn.Module:
+    """Biases start at 0 and norm scales at 1, where a wrong use of either would not show."""
+    for parameter in network.parameters():
+        if parameter.dim() == 1:
+            parameter.data += 0.1 * torch.randn_like(parameter)
+    return network
 
 
 def with_batch_statistics(network: nn.Module) -> nn.Module:
@@ -121,9 +140,10 @@ SMALL_TRANSFORMER = {
 
 
 def small_bert() -> nn.Module:
-    return HiddenStates(transformers.BertModel(transformers.BertConfig(**SMALL_TRANSFORMER)))
+    config = transformers.BertConfig(**SMALL_TRANSFORMER)
+    return HiddenStates(with_varied_vectors(transformers.BertModel(config)))
 
 
 def small_llama() -> nn.Module:
     config = transformers.LlamaConfig(num_key_value_heads=2, **SMALL_TRANSFORMER)
-    return HiddenStates(transformers.LlamaModel(config))
+    return HiddenStates(with_varied_vectors(transformers.LlamaModel(config)))

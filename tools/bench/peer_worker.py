@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +16,9 @@ Array = NDArray[Any]
 Run = Callable[[dict[str, Array]], list[Array]]
 # Takes the model, the thread count, and whether to optimise.
 Load = Callable[[Path, int, bool], Run]
+
+# The PyTorch original, beside a model that has one.
+NETWORK_FILE = "network.pt"
 
 
 def import_onnxruntime() -> Load:
@@ -32,8 +36,58 @@ def import_onnxruntime() -> Load:
     return load
 
 
+def import_openvino() -> Load:
+    # Where it cannot import this module, OpenVINO reports nothing to its makers.
+    blocked: dict[str, Any] = {"openvino_telemetry": None}
+    sys.modules.update(blocked)
+    import openvino
+
+    def load(model: Path, threads: int, optimize: bool) -> Run:
+        settings = {
+            "INFERENCE_PRECISION_HINT": "f32",
+            "KV_CACHE_PRECISION": "f32",
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": threads,
+            # Or it would leave out the second thread of each core, which the others use.
+            "ENABLE_HYPER_THREADING": True,
+        }
+        request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
+        return lambda inputs: list(
+            request.infer(inputs, share_inputs=True, share_outputs=True).values()
+        )
+
+    return load
+
+
+def as_arrays(outputs: Any) -> list[Array]:
+    """Takes a PyTorch tensor, or a tuple of them."""
+    return [each.numpy() for each in (outputs if isinstance(outputs, tuple) else [outputs])]
+
+
+def import_torch() -> Load:
+    import torch
+
+    def load(model: Path, threads: int, optimize: bool) -> Run:
+        torch.set_num_threads(threads)
+        network, names = torch.load(model.with_name(NETWORK_FILE), weights_only=False)
+        # The layout that PyTorch recommends for convolutions on the CPU.
+        network.to(memory_format=torch.channels_last)
+
+        def run(inputs: dict[str, Array]) -> list[Array]:
+            with torch.inference_mode():
+                return as_arrays(network(*(torch.from_numpy(inputs[name]) for name in names)))
+
+        return run
+
+    return load
+
+
 # By package name. A new peer needs an entry here and its package in environment.yml.
-PEERS: dict[str, Callable[[], Load]] = {"onnxruntime": import_onnxruntime}
+PEERS: dict[str, Callable[[], Load]] = {
+    "onnxruntime": import_onnxruntime,
+    "openvino": import_openvino,
+    "torch": import_torch,
+}
 
 
 def peak_memory_bytes() -> int:

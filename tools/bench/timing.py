@@ -1,7 +1,7 @@
 """Times engines in turns, and prints how they compare."""
 
 from collections.abc import Callable
-from statistics import median
+from statistics import geometric_mean, median
 
 from tools.bench.cases import Job
 from tools.bench.engine import Engine
@@ -43,6 +43,23 @@ def print_table(reports: dict[str, Reports], op_count: int | None) -> None:
     for name, rounds in reports.items():
         figures = [median(report[key] for report in rounds) * factor for _, key, factor in columns]
         print(f"  {name:18}" + "".join(f"{figure:14.2f}" for figure in figures))
+
+
+def ratio_to_fastest(reports: dict[str, Reports], ours: str, peers: list[str]) -> tuple[float, str]:
+    """Returns the median ratio of times within a round to the fastest peer, and that peer."""
+
+    def ratio(peer: str) -> float:
+        pairs = zip(reports[ours], reports[peer], strict=True)
+        return median(a["median_ms"] / b["median_ms"] for a, b in pairs)
+
+    return max((ratio(peer), peer) for peer in peers)
+
+
+def print_summary(rows: dict[str, tuple[float, str]], threads: int) -> None:
+    print(f"Weir over the fastest peer, --threads {threads}")
+    for name, (ratio, peer) in rows.items():
+        print(f"  {name:18}{ratio:6.2f}  {peer}")
+    print(f"  {'geometric mean':18}{geometric_mean(ratio for ratio, _ in rows.values()):6.2f}\n")
 
 
 def print_ratio(reports: dict[str, Reports], ours: str, peer: str) -> None:

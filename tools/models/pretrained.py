@@ -11,6 +11,7 @@ import transformers
 from torch import Tensor, nn
 
 from tools.bench.export import Inputs, save_inputs
+from tools.bench.networks import DecodingStep
 from tools.models import samples
 
 SENTENCES = [
@@ -64,26 +65,20 @@ def bert() -> Export:
 
 def with_cache(name: str) -> Export:
     """Exports one step of a language model, which takes and gives its key-value cache."""
-    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
-    config = model.config
+    step = DecodingStep(name)
+    config = step.model.config
     layers, heads = config.num_hidden_layers, config.num_attention_heads
-
-    def call(ids: Tensor, *past: Tensor) -> tuple[Tensor, ...]:
-        cache = transformers.DynamicCache(config=config)
-        for layer in range(layers):
-            cache.update(past[2 * layer], past[2 * layer + 1], layer)
-        logits = model(input_ids=ids, past_key_values=cache).logits
-        return logits, *(part for layer in cache.layers for part in (layer.keys, layer.values))
 
     ids = tokenized(name, SENTENCES[:1])["input_ids"]
     names = ["input_ids", *(f"past_{index}" for index in range(2 * layers))]
     shape = (1, getattr(config, "num_key_value_heads", heads), 0, config.hidden_size // heads)
     empty = [torch.zeros(shape) for _ in names[1:]]
     with torch.no_grad():
-        _, *past = call(ids[:, :8], *empty)
-    steps = ([ids[:, 8:], *past], [ids, *empty], [ids[:, 8:9], *past])
-    input_sets = [dict(zip(names, step, strict=True)) for step in steps]
-    return Export(Positional(model, call), input_sets, [{1: "new"}] + [{2: "past"}] * len(past))
+        _, *past = step(ids[:, :8], *empty)
+    calls = ([ids[:, 8:], *past], [ids, *empty], [ids[:, 8:9], *past])
+    input_sets = [dict(zip(names, call, strict=True)) for call in calls]
+    open_axes = [{1: "new"}] + [{2: "past"}] * len(past)
+    return Export(Positional(step, step.forward), input_sets, open_axes)
 
 
 def vit() -> Export:
