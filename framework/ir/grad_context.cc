@@ -27,8 +27,10 @@ Term GradContext::output(size_t index) const {
 size_t GradContext::rank(size_t input) const {
   const std::optional<Dims>& dims = input_facts(input).type.dims;
   if (!dims) {
-    Fail("its gradient needs the rank of {}, which is not known. Declare the ranks of the "
-         "program's inputs, or reshape that operand.", def().input(input).name);
+    Fail(
+        "its gradient needs the rank of {}, which is not known. Declare the ranks of the "
+        "program's inputs, or reshape that operand.",
+        def().input(input).name);
   }
   return dims->size();
 }
@@ -60,8 +62,8 @@ std::string GradContext::ShapeOf(const std::string& variable) const {
 }
 
 Term GradContext::ZerosLike(const Term& term) const {
-  return term.Named(emitter_->Call("constant_of_shape", {ShapeOf(term)},
-                                   {{"value", Tensor(term.dtype(), {})}}));
+  return term.Named(
+      emitter_->Call("constant_of_shape", {ShapeOf(term)}, {{"value", Tensor(term.dtype(), {})}}));
 }
 
 Term GradContext::ReshapedLike(const Term& term, const std::string& like) const {

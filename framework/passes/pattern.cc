@@ -109,8 +109,7 @@ bool Match::MatchVariable(const Pattern& pattern, const std::string& variable, c
   if (pattern.kind == Kind::kOp) {
     node = reader == nullptr ? &root_ : producer_of_(variable);
     if (node == nullptr || node->op.type != pattern.op_type) return false;
-  } else if (reader == nullptr ||
-             (pattern.kind == Kind::kConstant && !known.constant.defined()) ||
+  } else if (reader == nullptr || (pattern.kind == Kind::kConstant && !known.constant.defined()) ||
              (pattern.kind == Kind::kWeight && !known.constant.defined() && !known.is_state) ||
              (pattern.kind == Kind::kScalar && !IsScalar(pattern, variable, *reader))) {
     return false;
