@@ -108,6 +108,8 @@ def attention() -> Iterator[Case]:
     yield Case("Attention", x, floats(8, 22), *others, num_heads=2, qkv_hidden_sizes=[8, 8, 6])
     cached = floats(2, 2, 5, 4), floats(2, 2, 5, 4)
     yield Case("MultiHeadAttention", x, *cached, num_heads=2, scale=0.3)
+    for steps in (1, 2, 5):
+        yield Case("MultiHeadAttention", floats(2, steps, 8), k, v, num_heads=2, unidirectional=1)
     positions = np.array([2]), np.array([[0, 1, 2], [5, 3, 3]])
     for given, interleaved in product(positions, (0, 1)):
         tables = floats(6, 2), floats(6, 2)

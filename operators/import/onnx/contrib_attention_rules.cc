@@ -47,7 +47,10 @@ class Scores {
     const double penalty = node_.number("mask_filter_value", -10000);
     if (node_.has_input(input)) Allow(Unpadded(input), penalty);
     if (!node_.flag("unidirectional", false)) return;
-    Allow(keys().Call("less_or_equal", {Unsqueeze(Iota(ShapeOf(q_, 2, 3)) + past, {1})}));
+    // The last query sees every key, also where there are more new keys than queries.
+    const Term steps = ShapeOf(q_, 2, 3);
+    const Term queries = Unsqueeze(Iota(steps), {1});
+    Allow(node_.Call("or", {Less(keys(), queries + past + 1), Equal(queries + 1, steps)}));
   }
 
   // `sinks` are one more score for each head, whose weight goes to no value.

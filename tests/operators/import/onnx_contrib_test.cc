@@ -92,6 +92,8 @@ TEST(OnnxContrib, AttentionMasksAndCaches) {
               {Floats({1, 1, 1}, {1}), x, x, Floats({3}, {-1, 0, 10}), Of(kI32, {1, 3}, {1, 0, 1})},
               one_head)[0],
       "f32[1, 1, 1]", {13.5}));
+  EXPECT_TRUE(Holds(Contrib("MultiHeadAttention", {Floats({1, 2, 1}, {0, 0}), x, x}, causal)[0],
+                    "f32[1, 2, 1]", {1, 3}));
 }
 
 TEST(OnnxContrib, GroupQueryAttentionWritesAtEachSequencesEnd) {
