@@ -14,6 +14,8 @@ Json Convert(const JsonObject& object) {
       Json list = Json::array();
       for (const JsonObject& element : value) list.push_back(Convert(element));
       return list;
+    } else if constexpr (std::is_same_v<T, JsonObject::Nested>) {
+      return Convert(value.only.front());
     } else {
       return value;
     }
@@ -32,6 +34,12 @@ std::string Dump(const JsonObject& object, int indent) {
 JsonObject& JsonObject::Set(std::string key, Value value) {
   members_.emplace_back(std::move(key), std::move(value));
   return *this;
+}
+
+JsonObject& JsonObject::SetObject(std::string key, JsonObject object) {
+  Nested nested;
+  nested.only.push_back(std::move(object));
+  return Set(std::move(key), std::move(nested));
 }
 
 std::string JsonObject::Text() const { return Dump(*this, 2) + '\n'; }

@@ -12,10 +12,15 @@ namespace weir {
 // slow to compile, in one file. Invalid UTF-8 is written as U+FFFD, and NaN and infinity as null.
 class JsonObject {
  public:
+  // A variant cannot hold the type that holds it, but a list of one can.
+  struct Nested {
+    std::vector<JsonObject> only;
+  };
   using Value = std::variant<bool, int64_t, double, std::string, std::vector<std::string>,
-                             std::vector<int64_t>, std::vector<JsonObject>>;
+                             std::vector<int64_t>, std::vector<JsonObject>, Nested>;
 
   JsonObject& Set(std::string key, Value value);
+  JsonObject& SetObject(std::string key, JsonObject object);
   const std::vector<std::pair<std::string, Value>>& members() const { return members_; }
 
   // Indented, and ending in a newline.

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "weir/error.h"
@@ -44,6 +45,8 @@ struct ExecutorOptions {
   size_t memory_budget_bytes = 0;
   // Asked on the running thread between steps. If it returns true, the run throws Cancelled.
   std::function<bool()> should_cancel;
+  // Turns profiling on, and adds each tensor's identity, readers and lifetime to the profile.
+  bool profile_memory = false;
 };
 
 // What a run throws when ExecutorOptions::should_cancel ends it.
@@ -103,6 +106,8 @@ class Executor {
   // Covers all runs since construction or ResetProfile(). Empty unless profiling.
   Profile profile() const;
   void ResetProfile() const;
+  // Times the caller's own work until the result is destroyed. Does nothing unless profiling.
+  ScopedEvent ProfileEvent(std::string_view name) const;
 
  private:
   class Impl;
