@@ -66,6 +66,9 @@ struct KernelLibrary {
   // For each op type, the factories in the order in which they are tried.
   std::map<std::string, std::vector<KernelFactory>, std::less<>> factories;
   std::function<Claim(const Problem&)> claim;
+  // For each op type and by name, the kernels among which its factories choose by a rule of thumb.
+  // A tuning may ask for any that accepts the problem.
+  std::map<std::string, std::map<std::string, KernelFactory, std::less<>>, std::less<>> variants;
 
   void Add(const std::string& op_type, KernelFactory factory) {
     factories[op_type].push_back(std::move(factory));
@@ -80,6 +83,19 @@ class KernelRegistry {
   const KernelLibrary* Find(std::string_view name) const {
     const auto found = std::ranges::find(libraries_, name, &KernelLibrary::name);
     return found == libraries_.end() ? nullptr : &*found;
+  }
+
+  // What a tuning can ask for: each variant as "library/variant", and each library's own choice.
+  std::vector<std::string> CandidatesFor(std::string_view op_type) const {
+    std::vector<std::string> names;
+    for (const KernelLibrary& library : libraries_) {
+      if (const auto found = library.variants.find(op_type); found != library.variants.end()) {
+        for (const auto& [name, factory] : found->second)
+          names.push_back(library.name + "/" + name);
+      }
+      if (library.factories.contains(op_type)) names.push_back(library.name);
+    }
+    return names;
   }
 
  private:

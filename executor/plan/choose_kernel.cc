@@ -33,6 +33,35 @@ bool TryLibrary(const std::string& name, const Problem& problem, const KernelReg
   return false;
 }
 
+bool TryVariant(std::string_view library_name, std::string_view variant, const Problem& problem,
+                const KernelRegistry& kernels, Decision& decision) {
+  const KernelLibrary* library = kernels.Find(library_name);
+  KernelChoice choice = Decline("not in this build");
+  if (library != nullptr && library->variants.contains(problem.op().type)) {
+    const auto& variants = library->variants.at(problem.op().type);
+    if (const auto found = variants.find(variant); found != variants.end()) {
+      choice = found->second(problem);
+    }
+  }
+  if (choice.kernel == nullptr) {
+    decision.declined.push_back(fmt::format("{}/{}: {}", library_name, variant, choice.text));
+    return false;
+  }
+  decision.choice = std::move(choice);
+  decision.library = library_name;
+  return true;
+}
+
+bool TryAdvice(const KernelAdvice& advice, const Problem& problem, const KernelRegistry& kernels,
+               Decision& decision) {
+  const std::string name = advice(problem);
+  if (name.empty()) return false;
+  decision.reason = "tuned: " + name + " was measured to be faster";
+  const size_t slash = name.find('/');
+  if (slash == std::string::npos) return TryLibrary(name, problem, kernels, decision);
+  return TryVariant(name.substr(0, slash), name.substr(slash + 1), problem, kernels, decision);
+}
+
 bool TryClaims(const Problem& problem, const KernelRegistry& kernels, Decision& decision) {
   decision.reason = "automatic: no other library has a kernel";
   for (const KernelLibrary& library : kernels.libraries()) {
@@ -87,6 +116,9 @@ Decision ChooseKernel(const Problem& problem, const Preference& preference,
   Decision decision{.reason = preference.reason};
   const bool has_half = std::ranges::any_of(problem.inputs, IsHalf, &Operand::dtype);
   if (preference.library.empty()) {
+    if (preference.advice && TryAdvice(*preference.advice, problem, kernels, decision)) {
+      return decision;
+    }
     if (TryClaims(problem, kernels, decision)) return decision;
   } else if (preference.library != kCpuLibrary) {
     if (TryLibrary(preference.library, problem, kernels, decision)) return decision;

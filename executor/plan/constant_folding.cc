@@ -19,10 +19,12 @@ constexpr int kMaxDeferredChain = 4;
 constexpr size_t kFreeBytes = 32 << 20;
 constexpr size_t kMaxGrowth = 64;
 
-// Writes to `destination` if the op has one output and that is not null.
-std::vector<Tensor> RunAlone(const Op& op, std::span<const Tensor> inputs, const OpRegistry& ops,
-                             const KernelRegistry& kernels, void* destination) {
-  const Node node{op, {kCpuLibrary}};
+// Writes to `destination` if the op has one output and that is not null. An input is a constant if
+// it decides a shape, or is one in `operands`.
+std::vector<Tensor> RunAlone(const Node& node, std::span<const Tensor> inputs,
+                             const OpRegistry& ops, const KernelRegistry& kernels,
+                             void* destination, std::span<const Operand> operands = {}) {
+  const Op& op = node.op;
   const OpDef& def = ops.Get(op.type);
   Stage stage{.nodes = {&node}};
   std::vector<Tensor> present;
@@ -34,7 +36,8 @@ std::vector<Tensor> RunAlone(const Op& op, std::span<const Tensor> inputs, const
       known = stage.inputs.insert(known, {op.inputs[i]});
       workspace.inputs.push_back(present.emplace_back(Storage::Peek(inputs[i])).data());
     }
-    known->decides_shape |= def.input(i).decides_shape;
+    known->decides_shape |=
+        def.input(i).decides_shape || (i < operands.size() && operands[i].constant.defined());
   }
   for (const std::string& output : op.outputs) stage.outputs.push_back({output});
 
@@ -83,7 +86,7 @@ class ConstantFolder {
       chain_lengths_[op.outputs[0]] = chain;
       return {Storage::Deferred(dtype, *shape,
                                 [op, inputs, ops = graph_.ops, kernels = &kernels_](void* data) {
-                                  RunAlone(op, inputs, *ops, *kernels, data);
+                                  RunAlone({op, {kCpuLibrary}}, inputs, *ops, *kernels, data);
                                 })};
     }
     try {
@@ -105,7 +108,13 @@ class ConstantFolder {
 
 std::vector<Tensor> Evaluate(const Op& op, std::span<const Tensor> inputs, const OpRegistry& ops,
                              const KernelRegistry& kernels) {
-  return RunAlone(op, inputs, ops, kernels, nullptr);
+  return RunAlone({op, {kCpuLibrary}}, inputs, ops, kernels, nullptr);
+}
+
+std::vector<Tensor> EvaluateAs(const Problem& problem, const Preference& preference,
+                               std::span<const Tensor> inputs, const OpRegistry& ops,
+                               const KernelRegistry& kernels) {
+  return RunAlone({problem.op(), preference}, inputs, ops, kernels, nullptr, problem.inputs);
 }
 
 Folder MakeFolder(const Graph& graph, const KernelRegistry& kernels) {

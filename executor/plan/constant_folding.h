@@ -12,6 +12,12 @@ namespace weir {
 std::vector<Tensor> Evaluate(const Op& op, std::span<const Tensor> inputs, const OpRegistry& ops,
                              const KernelRegistry& kernels);
 
+// Runs a problem's op with the kernel that the preference leads to. What is constant in the problem
+// is so here too, and may be packed.
+std::vector<Tensor> EvaluateAs(const Problem& problem, const Preference& preference,
+                               std::span<const Tensor> inputs, const OpRegistry& ops,
+                               const KernelRegistry& kernels);
+
 // Folds with Evaluate. A large result is deferred, so that a weight which is scaled or transposed
 // and then packed never stays in memory in either of its first two forms.
 Folder MakeFolder(const Graph& graph, const KernelRegistry& kernels);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "executor/plan/op_patterns.h"
+#include "executor/tuner/tuning_table.h"
 #include "framework/kernel_registry.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -20,7 +21,7 @@ Preference GlobalSwitch(const ExecutorOptions& options) {
     return {LibraryFor(*options.use_mkldnn),
             fmt::format("executor option use_mkldnn={}", *options.use_mkldnn)};
   }
-  if (flag.empty()) return {};
+  if (flag.empty()) return {.advice = TuningTable::AdviceOf(options.tuning, options.threads)};
   return {LibraryFor(flag == "true"), "FLAGS_use_mkldnn=" + flag};
 }
 

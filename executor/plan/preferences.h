@@ -10,7 +10,7 @@
 namespace weir {
 
 // The rules that say which library should serve an op. The first that speaks decides:
-// an override, the op's use_mkldnn attribute, the lists of op types, the global switch.
+// an override, the op's use_mkldnn attribute, the lists of op types, the global switch, a tuning.
 class LibraryRules {
  public:
   // Reads the flags. Throws if one is malformed or an override names no library.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -13,6 +14,11 @@
 
 namespace weir {
 
+struct Problem;
+
+// Names the candidate that should serve a problem, or nothing. See KernelRegistry::CandidatesFor.
+using KernelAdvice = std::function<std::string(const Problem&)>;
+
 // Which library should serve an op, as settled on the source ops before any pass.
 struct Preference {
   // Empty if nothing was said.
@@ -21,6 +27,8 @@ struct Preference {
   std::string reason;
   // Whether it was said of this op in particular, so that failing to honour it is worth a report.
   bool is_override = false;
+  // A tuning, which is asked where nothing was said. May be null.
+  std::shared_ptr<const KernelAdvice> advice;
 };
 
 struct Node {

@@ -14,6 +14,7 @@
 #include "weir/profile.h"
 #include "weir/program.h"
 #include "weir/scope.h"
+#include "weir/tuning.h"
 
 namespace weir {
 
@@ -47,6 +48,8 @@ struct ExecutorOptions {
   std::function<bool()> should_cancel;
   // Turns profiling on, and adds each tensor's identity, readers and lifetime to the profile.
   bool profile_memory = false;
+  // Takes the place of the automatic rule for the problems that it lists, unless it is stale.
+  Tuning tuning;
 };
 
 // What a run throws when ExecutorOptions::should_cancel ends it.

@@ -19,3 +19,5 @@
 #include "weir/tensor_type.h"
 #include "weir/trainer.h"
 #include "weir/training.h"
+#include "weir/tuner.h"
+#include "weir/tuning.h"

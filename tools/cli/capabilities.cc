@@ -9,10 +9,10 @@
 #include "operators/import/onnx.h"
 #include "operators/import/paddle.h"
 #include "platform/strings.h"
+#include "platform/system.h"
 #include "platform/text_table.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/output.h"
-#include "tools/cli/system.h"
 #include "tools/cli/warnings.h"
 
 namespace weir::cli {

@@ -5,10 +5,10 @@
 #include <numeric>
 
 #include "executor/profiler/report.h"
+#include "platform/system.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/job.h"
 #include "tools/cli/output.h"
-#include "tools/cli/system.h"
 #include "tools/cli/timing.h"
 
 namespace weir::cli {

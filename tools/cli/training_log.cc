@@ -6,7 +6,7 @@
 
 #include "platform/fail.h"
 #include "platform/strings.h"
-#include "tools/cli/system.h"
+#include "platform/system.h"
 
 namespace weir::cli {
 

@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-namespace weir::cli {
+namespace weir {
 
 // The most memory that this process has had resident. Nothing if the system does not tell.
 std::optional<int64_t> PeakMemoryBytes();
 
 std::string CpuModel();
 
-}  // namespace weir::cli
+}  // namespace weir

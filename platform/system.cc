@@ -1,10 +1,10 @@
-#include "tools/cli/system.h"
+#include "platform/system.h"
 
 #include <fstream>
 
 #include "platform/strings.h"
 
-namespace weir::cli {
+namespace weir {
 namespace {
 
 // The first value of `key` in a file of "key: value" lines.
@@ -31,4 +31,4 @@ std::optional<int64_t> PeakMemoryBytes() {
 
 std::string CpuModel() { return ReadField("/proc/cpuinfo", "model name").value_or("unknown"); }
 
-}  // namespace weir::cli
+}  // namespace weir

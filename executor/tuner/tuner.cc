@@ -1,0 +1,250 @@
+#include "weir/tuner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "executor/profiler/profiler.h"
+#include "executor/tuner/candidates.h"
+#include "executor/tuner/search.h"
+#include "executor/tuner/tuning_table.h"
+#include "operators/builtins.h"
+#include "platform/fail.h"
+#include "platform/runtime/parallel.h"
+#include "platform/strings.h"
+
+namespace weir {
+namespace {
+
+// A step with fewer takes about as long as reading the clock.
+constexpr int64_t kLeastFlops = 1 << 12;
+// Each candidate is timed in this many turns, so that a slow spell of the machine spares one.
+constexpr int kTimingTurns = 3;
+constexpr int kConfirmingTurns = 9;
+// The most of the automatic plan's time that a tuned one may take, and still be kept.
+constexpr double kWorthKeeping = 0.99;
+
+void RequireNoUpdates(const Program& program) {
+  for (const Block& block : program.blocks()) {
+    for (const Op& op : block.ops) {
+      const OpDef* def = BuiltinOps().Find(op.type);
+      if (def == nullptr || std::ranges::none_of(def->inputs, &InputDef::updated)) continue;
+      Fail(
+          "cannot tune a program whose op {} updates a persistable, since tuning runs it many "
+          "times. Tune the program without its optimizer.",
+          Quoted(op.name));
+    }
+  }
+}
+
+double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+class Tuner {
+ public:
+  Tuner(const Program& program, const Scope& scope, const Feeds& feeds,
+        const std::vector<std::string>& fetches, const ExecutorOptions& options,
+        const TuneOptions& tune_options)
+      : program_(program),
+        scope_(scope),
+        feeds_(feeds),
+        fetches_(fetches),
+        options_(options),
+        tune_options_(tune_options),
+        machine_(ThisMachine(options.threads)) {}
+
+  TuneResult Tune() {
+    Report("checking the candidates' results", 0);
+    Survey();
+    TimeCandidates();
+    Report("choosing for the whole graph", 0.7);
+    Choices choices =
+        ChooseForGraph(times_, [&](const Choices& plan) { return TimeInReorders(plan); });
+    Report("confirming end to end", 0.8);
+    if (!Confirm(choices)) choices.clear();
+    Record(choices);
+    Report("done", 1);
+    return std::move(result_);
+  }
+
+ private:
+  void Report(const std::string& activity, double done) const {
+    if (tune_options_.progress) tune_options_.progress(activity, done);
+  }
+
+  Executor ExecutorFor(const Choices& choices, bool profile = false, TuningTable table = {}) const {
+    table.machine = machine_;
+    for (const auto& [problem, candidate] : choices) table.entries[problem] = {candidate};
+    ExecutorOptions options = options_;
+    options.tuning = std::move(table).ToTuning();
+    options.enable_profile = profile;
+    options.profile_warmup = 1;
+    return Executor(CPUPlace(), options);
+  }
+
+  std::vector<Tensor> Run(const Executor& executor) const {
+    return executor.Run(program_, scope_, feeds_, fetches_);
+  }
+
+  // The median of at least two runs.
+  double TimeRuns(const Executor& executor, double seconds) const {
+    std::vector<double> times;
+    const int64_t start = NowNs();
+    for (int64_t now = start;
+         times.size() < 2 || static_cast<double>(now - start) < seconds * 1e9;) {
+      Run(executor);
+      const int64_t before = std::exchange(now, NowNs());
+      times.push_back(static_cast<double>(now - before) / 1e6);
+    }
+    return Median(std::move(times));
+  }
+
+  void Survey() {
+    const auto observe = [&](const std::string& key, const Problem& problem) {
+      if (!problem.def().flops || problem.def().flops(problem) < kLeastFlops) return;
+      if (problem.dtype() != DType::kF32) return;
+      // A step whose shapes change within a run has no one time.
+      const auto [step, is_new] = problem_of_step_.try_emplace(problem.op().name, key);
+      if (step->second != key) step->second.clear();
+      if (candidates_.contains(key)) return;
+      const Candidates& found = candidates_[key] =
+          VerifiedCandidates(problem, BuiltinOps(), BuiltinKernels());
+      std::ranges::copy(found.rejected, std::back_inserter(result_.rejected));
+    };
+    Run(ExecutorFor({}, false, {.observer = observe}));
+  }
+
+  // Each candidate is timed inside whole runs, where the caches are as they will be.
+  void TimeCandidates() {
+    std::map<std::string, Choices> trials = {{"", {}}};
+    for (const auto& [step, key] : problem_of_step_) {
+      if (key.empty()) continue;
+      for (const auto& [name, kernel] : candidates_.at(key).others) trials[name][key] = name;
+    }
+    if (trials.size() == 1) return;
+    const double count = static_cast<double>(kTimingTurns * trials.size());
+    double done = 0;
+    for (int turn = 1; turn <= kTimingTurns; ++turn) {
+      for (const auto& [name, choices] : trials) {
+        Report(fmt::format("timing {}, turn {} of {}", name.empty() ? "the automatic choice" : name,
+                           turn, kTimingTurns),
+               0.1 + 0.6 * done++ / count);
+        const Executor executor = ExecutorFor(choices, true);
+        Run(executor);
+        TimeRuns(executor, 0.7 * tune_options_.seconds / count);
+        AddTimes(name, choices, executor.profile());
+      }
+    }
+  }
+
+  void AddTimes(const std::string& candidate, const Choices& choices, const Profile& profile) {
+    std::map<std::string, double> totals;
+    for (const OpTiming& row : profile.ops) {
+      if (row.step.type == kReorderOp) {
+        reorder_ms_ += row.min_ms;
+        reorder_bytes_ += row.step.bytes;
+      }
+      const auto step = problem_of_step_.find(row.step.name);
+      if (step == problem_of_step_.end() || step->second.empty()) continue;
+      if (candidate.empty() || choices.contains(step->second)) totals[step->second] += row.min_ms;
+    }
+    for (const auto& [key, ms] : totals) {
+      if (!candidate.empty() && !times_.contains(key)) continue;
+      double& least = times_[key].try_emplace(candidate, ms).first->second;
+      least = std::min(least, ms);
+    }
+  }
+
+  double TimeInReorders(const Choices& choices) const {
+    if (reorder_bytes_ == 0) return 0;
+    int64_t bytes = 0;
+    for (const StepInfo& step : ExecutorFor(choices).Explain(program_, scope_, feeds_, fetches_)) {
+      if (step.type == kReorderOp) bytes += step.bytes;
+    }
+    return reorder_ms_ * static_cast<double>(bytes) / static_cast<double>(reorder_bytes_);
+  }
+
+  bool Confirm(const Choices& choices) {
+    const double seconds = 0.3 * tune_options_.seconds / (2 * kConfirmingTurns);
+    const Executor automatic = ExecutorFor({});
+    const std::vector<Tensor> expected = Run(automatic);
+    result_.tuned_ms = result_.automatic_ms = TimeRuns(automatic, seconds);
+    if (choices.empty()) return true;
+
+    const Executor tuned = ExecutorFor(choices);
+    const bool draws_random_numbers = !Agree(Run(automatic), expected);
+    if (!Agree(Run(tuned), expected) && !draws_random_numbers) {
+      result_.rejected.emplace_back("the fastest plan's outputs differ from the automatic plan's");
+      return false;
+    }
+    std::vector<double> automatic_times;
+    std::vector<double> ratios;
+    for (int turn = 0; turn < kConfirmingTurns; ++turn) {
+      const bool tuned_first = turn % 2 == 1;
+      const double first = TimeRuns(tuned_first ? tuned : automatic, seconds);
+      const double second = TimeRuns(tuned_first ? automatic : tuned, seconds);
+      automatic_times.push_back(tuned_first ? second : first);
+      ratios.push_back(tuned_first ? first / second : second / first);
+    }
+    const double ratio = Median(ratios);
+    result_.tuned_ms = result_.automatic_ms = Median(automatic_times);
+    if (ratio > kWorthKeeping) {
+      result_.rejected.push_back(fmt::format(
+          "the plan of the fastest steps took {:.3f} of the automatic plan's time", ratio));
+      return false;
+    }
+    result_.tuned_ms *= ratio;
+    return true;
+  }
+
+  void Record(const Choices& choices) {
+    TuningTable table{.machine = machine_};
+    const TuningTable* earlier = TuningTable::Of(options_.tuning);
+    if (earlier != nullptr && earlier->machine == machine_) table.entries = earlier->entries;
+    for (const auto& [key, unused] : candidates_) table.entries.erase(key);
+    for (const auto& [key, name] : choices) {
+      const std::map<std::string, double>& times = times_.at(key);
+      const Candidates& candidates = candidates_.at(key);
+      table.entries[key] = {name, times.at(name), times.at("")};
+      result_.changes.push_back(
+          {key, candidates.automatic, candidates.others.at(name), times.at(""), times.at(name)});
+    }
+    std::ranges::sort(result_.changes, {},
+                      [](const KernelChange& change) { return change.to_ms - change.from_ms; });
+    result_.tuning = std::move(table).ToTuning();
+  }
+
+  const Program& program_;
+  const Scope& scope_;
+  const Feeds& feeds_;
+  const std::vector<std::string>& fetches_;
+  const ExecutorOptions& options_;
+  const TuneOptions& tune_options_;
+  MachineFacts machine_;
+
+  // Empty for a step that met several.
+  std::map<std::string, std::string> problem_of_step_;
+  std::map<std::string, Candidates> candidates_;
+  CandidateTimes times_;
+  double reorder_ms_ = 0;
+  int64_t reorder_bytes_ = 0;
+  TuneResult result_;
+};
+
+}  // namespace
+
+TuneResult Tune(const Program& program, const Scope& scope, const Feeds& feeds,
+                const std::vector<std::string>& fetches, const ExecutorOptions& options,
+                const TuneOptions& tune_options) {
+  if (!std::isfinite(tune_options.seconds) || tune_options.seconds < 0) {
+    Fail("seconds is {}. Give a time of 0 or more.", tune_options.seconds);
+  }
+  RequireNoUpdates(program);
+  return Tuner(program, scope, feeds, fetches, options, tune_options).Tune();
+}
+
+}  // namespace weir
