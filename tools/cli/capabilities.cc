@@ -13,6 +13,7 @@
 #include "platform/text_table.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/output.h"
+#include "tools/cli/shared_options.h"
 #include "tools/cli/warnings.h"
 
 namespace weir::cli {
@@ -40,9 +41,7 @@ std::string Wrapped(const std::vector<std::string>& words) {
   return text + line + '\n';
 }
 
-}  // namespace
-
-void OpsCommand(const Options& options) {
+void ListOps(const Options& options) {
   CheckReportPaths(options);
   const std::vector<KernelLibrary>& libraries = BuiltinKernels().libraries();
   std::vector<TextTable::Column> columns = {{"Op type"}};
@@ -69,7 +68,7 @@ void OpsCommand(const Options& options) {
           JsonObject().Set("ops", ops).Set("onnx_ops", onnx_types).Set("paddle_ops", paddle_types));
 }
 
-void DevicesCommand(const Options& options) {
+void ListDevices(const Options& options) {
   CheckReportPaths(options);
   const std::string model = CpuModel();
   const int threads = Executor().threads();
@@ -92,6 +91,24 @@ void DevicesCommand(const Options& options) {
               .Set("version", WEIR_VERSION)
               .Set("places", std::vector{place})
               .Set("libraries", libraries));
+}
+
+}  // namespace
+
+Command OpsCommand() {
+  return {.name = "ops",
+          .summary = "List the op types by library, ONNX's and Paddle's",
+          .examples = {"weir ops"},
+          .declare = DeclareJson,
+          .run = ListOps};
+}
+
+Command DevicesCommand() {
+  return {.name = "devices",
+          .summary = "Show places, instruction sets and libraries",
+          .examples = {"weir devices"},
+          .declare = DeclareJson,
+          .run = ListDevices};
 }
 
 }  // namespace weir::cli

@@ -12,6 +12,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/job.h"
 #include "tools/cli/output.h"
+#include "tools/cli/shared_options.h"
 
 namespace weir::cli {
 namespace {
@@ -180,9 +181,7 @@ std::string Lines(const fs::path& folder, const Verdict& verdict) {
   return text;
 }
 
-}  // namespace
-
-void CheckCommand(const Options& options) {
+void CheckCases(const Options& options) {
   CheckPrecision(options);
   // A place that is not there would fail every case alike.
   const Executor trial(ParsePlace(options.place), options.executor);
@@ -217,6 +216,26 @@ void CheckCommand(const Options& options) {
     Fail("{} did not pass. The report gives the reasons.",
          Counted(std::ssize(cases) - counts[kPassed], "case"));
   }
+}
+
+void DeclareCheckOptions(Arguments& arguments, Options& options) {
+  arguments.AddRepeatable("DIR", "", AppendTo(options.folders),
+                          "A folder with model.onnx and test_data_set_N, or a folder of such");
+  arguments.RequireOneOrMore("DIR");
+  arguments.AddReal("--rtol", options.rtol, "Relative tolerance (default: data.json's, or 1e-3)");
+  arguments.AddReal("--atol", options.atol, "Absolute tolerance (default: data.json's, or 1e-7)");
+  DeclareTimeout(arguments, options, "Fail each case that is still running after this long");
+  DeclareExecutorOptions(arguments, options);
+}
+
+}  // namespace
+
+Command CheckCommand() {
+  return {.name = "check",
+          .summary = "Compare models' outputs with stored ones",
+          .examples = {"weir check resnet50", "weir check cases --json results.json"},
+          .declare = DeclareCheckOptions,
+          .run = CheckCases};
 }
 
 }  // namespace weir::cli

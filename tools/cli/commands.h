@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/cli/arguments.h"
 #include "weir/executor.h"
 #include "weir/trainer.h"
 
@@ -52,17 +53,16 @@ struct Options {
 // Ends the command as failed, once its message has been shown.
 struct Reported : std::exception {};
 
-// Each throws if the job fails.
-void InfoCommand(const Options& options);
-void RunCommand(const Options& options);
-void BenchCommand(const Options& options);
-void ProfileCommand(const Options& options);
-void ExplainCommand(const Options& options);
-void TrainCommand(const Options& options);
-void ConvertCommand(const Options& options);
-void CheckCommand(const Options& options);
-void OpsCommand(const Options& options);
-void DevicesCommand(const Options& options);
-void DemoCommand(const Options& options);
+Command InfoCommand();
+Command RunCommand();
+Command BenchCommand();
+Command ProfileCommand();
+Command ExplainCommand();
+Command TrainCommand();
+Command ConvertCommand();
+Command CheckCommand();
+Command OpsCommand();
+Command DevicesCommand();
+Command DemoCommand();
 
 }  // namespace weir::cli

@@ -7,6 +7,7 @@
 #include "tools/cli/output.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/random_values.h"
+#include "tools/cli/shared_options.h"
 #include "tools/cli/warnings.h"
 #include "weir/builder.h"
 
@@ -78,9 +79,7 @@ Dataset NoisyStripes() {
   return {.inputs = {{"image", images}}, .labels = labels};
 }
 
-}  // namespace
-
-void DemoCommand(const Options& options) {
+void RunDemo(const Options& options) {
   CheckFlags();
   TrainerOptions settings{.optimizer = {.learning_rate = 2e-3},
                           .batch_size = 32,
@@ -103,6 +102,22 @@ void DemoCommand(const Options& options) {
       fmt::format("\nWhere the time of a step went:\n\n{}\n"
                   "For a model of your own: weir train --help, or weir profile MODEL.onnx\n",
                   trainer.profile().Table()));
+}
+
+void DeclareDemoOptions(Arguments& arguments, Options& options) {
+  DeclareThreads(arguments, options);
+  arguments.AddNumber("--epochs", options.trainer.epochs, 1, kMostSteps,
+                      "Passes over the data (default: 8)");
+}
+
+}  // namespace
+
+Command DemoCommand() {
+  return {.name = "demo",
+          .summary = "Train a built-in network, and show its profile",
+          .examples = {"weir demo"},
+          .declare = DeclareDemoOptions,
+          .run = RunDemo};
 }
 
 }  // namespace weir::cli

@@ -7,6 +7,7 @@
 #include "tools/cli/dot.h"
 #include "tools/cli/job.h"
 #include "tools/cli/output.h"
+#include "tools/cli/shared_options.h"
 
 namespace weir::cli {
 namespace {
@@ -62,14 +63,28 @@ std::string PlanText(const Program& program, const std::vector<StepInfo>& steps)
                      CountByLibrary(steps));
 }
 
-}  // namespace
-
-void ExplainCommand(const Options& options) {
+void ExplainPlan(const Options& options) {
   const Job job(options);
   const std::vector<StepInfo> steps = job.Explain();
   if (!options.dot.empty()) WriteFileAtomically(options.dot, PlanAsDot(job, steps));
   Publish(options, PlanText(job.program(), steps),
           job.Describe(JsonObject().Set("steps", StepsJson(steps))));
+}
+
+void DeclareExplainOptions(Arguments& arguments, Options& options) {
+  DeclareJobOptions(arguments, options);
+  arguments.AddPath("--dot", options.dot, "Write the plan as a Graphviz graph");
+}
+
+}  // namespace
+
+Command ExplainCommand() {
+  return {.name = "explain",
+          .summary = "Show each step's kernel, and why",
+          .examples = {"weir explain resnet.onnx --override type:Conv=onednn",
+                       "weir explain resnet.onnx --dot plan.dot"},
+          .declare = DeclareExplainOptions,
+          .run = ExplainPlan};
 }
 
 }  // namespace weir::cli

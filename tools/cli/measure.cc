@@ -9,6 +9,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/job.h"
 #include "tools/cli/output.h"
+#include "tools/cli/shared_options.h"
 #include "tools/cli/timing.h"
 
 namespace weir::cli {
@@ -18,9 +19,7 @@ constexpr Budget kWarmupBudget{.least = 1, .most = 10, .ms = 300};
 // Fewer runs than a benchmark's keep the trace small enough to browse.
 constexpr Budget kProfilingBudget{.least = 3, .most = 100, .ms = 2000};
 
-}  // namespace
-
-void BenchCommand(const Options& options) {
+void BenchModel(const Options& options) {
   const Job job(options);
   const auto run = [&] { job.Run(); };
   const double first_run_ms = TimeCalls(1, {}, run)[0];
@@ -55,7 +54,7 @@ void BenchCommand(const Options& options) {
   Publish(options, text, job.Describe(report));
 }
 
-void ProfileCommand(const Options& options) {
+void ProfileModel(const Options& options) {
   Options profiled = options;
   profiled.executor.enable_profile = true;
   profiled.executor.profile_warmup = options.warmup.value_or(options.executor.profile_warmup);
@@ -68,6 +67,43 @@ void ProfileCommand(const Options& options) {
 
   if (!options.trace.empty()) WriteTrace(options.trace, profile, "--runs");
   Publish(options, profile.Table(options.order), job.Describe(ProfileJson(profile)));
+}
+
+void DeclareRunCounts(Arguments& arguments, Options& options, const std::string& warmup_help) {
+  arguments.AddNumber("--runs", options.runs, 1, kMostRuns,
+                      "Timed runs (default: as fit in about two seconds)");
+  arguments.AddNumber("--warmup", options.warmup, 0, kMostRuns, warmup_help);
+}
+
+void DeclareBenchOptions(Arguments& arguments, Options& options) {
+  DeclareJobOptions(arguments, options);
+  DeclareRunCounts(arguments, options, "Untimed runs after the first (default: 1 to 10)");
+}
+
+void DeclareProfileOptions(Arguments& arguments, Options& options) {
+  DeclareJobOptions(arguments, options);
+  DeclareRunCounts(arguments, options, "First runs to leave out (default: 1)");
+  DeclareProfileReports(arguments, options);
+}
+
+}  // namespace
+
+Command BenchCommand() {
+  return {.name = "bench",
+          .summary = "Measure load time, latency and memory",
+          .examples = {"weir bench bert.onnx --shape input_ids=1x128 --threads 1",
+                       "FLAGS_use_mkldnn=1 weir bench resnet.onnx --json bench.json"},
+          .declare = DeclareBenchOptions,
+          .run = BenchModel};
+}
+
+Command ProfileCommand() {
+  return {.name = "profile",
+          .summary = "Time every op",
+          .examples = {"weir profile resnet.onnx --sort avg",
+                       "weir profile resnet.onnx --opt-level 0 --trace trace.json"},
+          .declare = DeclareProfileOptions,
+          .run = ProfileModel};
 }
 
 }  // namespace weir::cli

@@ -10,6 +10,7 @@
 #include "platform/text_table.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/output.h"
+#include "tools/cli/shared_options.h"
 #include "tools/cli/warnings.h"
 #include "weir/model.h"
 
@@ -101,9 +102,7 @@ void AddMetadata(const Program& program, Report& report) {
   report.json.Set("metadata", objects);
 }
 
-}  // namespace
-
-void InfoCommand(const Options& options) {
+void DescribeModel(const Options& options) {
   CheckFlags();
   CheckReportPaths(options);
   const Model model = Load(options.model);
@@ -117,7 +116,7 @@ void InfoCommand(const Options& options) {
   Publish(options, report.text, report.json);
 }
 
-void ConvertCommand(const Options& options) {
+void ConvertModel(const Options& options) {
   CheckFlags();
   const std::string extension =
       ToLower(std::filesystem::path(options.converted).extension().string());
@@ -128,6 +127,36 @@ void ConvertCommand(const Options& options) {
   CheckWritable(options.converted);
   Save(Load(options.model), options.converted);
   Print(fmt::format("wrote {}\n", Printable(options.converted)));
+}
+
+void DeclareInfoOptions(Arguments& arguments, Options& options) {
+  DeclareModel(arguments, options);
+  DeclareJson(arguments, options);
+}
+
+void DeclareConvertOptions(Arguments& arguments, Options& options) {
+  DeclareModel(arguments, options, "IN");
+  arguments.AddPath("OUT", options.converted,
+                    "A .weir (text) or .weirpb (protobuf) file; the weights go beside it", "");
+  arguments.Require("OUT");
+}
+
+}  // namespace
+
+Command InfoCommand() {
+  return {.name = "info",
+          .summary = "Show a model's inputs, outputs and ops",
+          .examples = {"weir info model.onnx"},
+          .declare = DeclareInfoOptions,
+          .run = DescribeModel};
+}
+
+Command ConvertCommand() {
+  return {.name = "convert",
+          .summary = "Save a model in Weir's formats",
+          .examples = {"weir convert model.onnx model.weir"},
+          .declare = DeclareConvertOptions,
+          .run = ConvertModel};
 }
 
 }  // namespace weir::cli

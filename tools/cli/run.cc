@@ -10,6 +10,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/job.h"
 #include "tools/cli/output.h"
+#include "tools/cli/shared_options.h"
 
 namespace weir::cli {
 namespace {
@@ -81,9 +82,7 @@ void MakeOutputFolder(const std::string& folder) {
   CheckWritable(OutputPath(folder, 0));
 }
 
-}  // namespace
-
-void RunCommand(const Options& options) {
+void RunModel(const Options& options) {
   const bool saves = !options.output_dir.empty();
   // Before the reports' paths are checked, since they may lie in this folder.
   if (saves) MakeOutputFolder(options.output_dir);
@@ -117,6 +116,23 @@ void RunCommand(const Options& options) {
   }
   if (job.executor().profiling()) text += "\n" + job.executor().profile().Table();
   Publish(options, text, job.Describe(JsonObject().Set("outputs", reports)));
+}
+
+void DeclareRunOptions(Arguments& arguments, Options& options) {
+  DeclareJobOptions(arguments, options);
+  arguments.AddPath("--output-dir", options.output_dir,
+                    "Write output_0.npy, output_1.npy, ... here", "DIR");
+}
+
+}  // namespace
+
+Command RunCommand() {
+  return {.name = "run",
+          .summary = "Run a model once and summarise its outputs",
+          .examples = {"weir run resnet.onnx --input x=image.npy --output-dir out",
+                       "weir run bert.onnx --input tokens.npz --fetch pooled"},
+          .declare = DeclareRunOptions,
+          .run = RunModel};
 }
 
 }  // namespace weir::cli

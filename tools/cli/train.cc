@@ -14,6 +14,7 @@
 #include "tools/cli/job.h"
 #include "tools/cli/output.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/train_options.h"
 #include "tools/cli/training_log.h"
 #include "tools/cli/warnings.h"
 #include "weir/flags.h"
@@ -159,9 +160,7 @@ void Train(const Options& options, const Ranks& ranks) {
   });
 }
 
-}  // namespace
-
-void TrainCommand(const Options& options) {
+void TrainOnAllRanks(const Options& options) {
   const Ranks ranks(/*data_parallel=*/true);
   try {
     Train(options, ranks);
@@ -171,6 +170,21 @@ void TrainCommand(const Options& options) {
     ranks.Sum(0.0);
     throw Reported();
   }
+}
+
+}  // namespace
+
+Command TrainCommand() {
+  return {
+      .name = "train",
+      .summary = "Train a model, and write it with its new weights",
+      .examples =
+          {"weir train net.onnx --input x=images.npy --labels y.npy --epochs 3 --output tuned.onnx",
+           "weir train net.onnx --input x.npy --labels y.npy --num-classes 3 --freeze '/layer1/*'",
+           "weir train net.onnx --input x.npy --labels y.npy --checkpoint run --resume",
+           "mpirun -n 2 weir train net.onnx --input x.npy --labels y.npy --output tuned.onnx"},
+      .declare = DeclareTrainOptions,
+      .run = TrainOnAllRanks};
 }
 
 }  // namespace weir::cli

@@ -1,0 +1,113 @@
+#include "tools/cli/shared_options.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "platform/fail.h"
+#include "platform/strings.h"
+
+namespace weir::cli {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+Override ParseOverride(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+    Fail("{} is not PATTERN=cpu or PATTERN=onednn", Quoted(text));
+  }
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+// "1000000", "512M", "1.5GiB". Each unit is 1024 times the one before.
+size_t ParseBytes(const std::string& text) {
+  constexpr std::string_view kUnits = "kmgt";
+  double bytes = 0;
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, bytes);
+  std::string unit = ToLower(Trim({end, last}));
+  if (const size_t power = unit.empty() ? kUnits.npos : kUnits.find(unit[0]);
+      power != kUnits.npos) {
+    bytes *= std::pow(1024, power + 1);
+    unit.erase(0, unit.substr(1) == "ib" ? 2 : 1);
+  }
+  if (error != std::errc() || !(unit.empty() || unit == "b") || !(bytes >= 1 && bytes < 0x1p63)) {
+    Fail("{} is not a size such as 512M or 4G", Quoted(text));
+  }
+  return static_cast<size_t>(bytes);
+}
+
+}  // namespace
+
+void DeclareModel(Arguments& arguments, Options& options, const std::string& name) {
+  arguments.AddPath(name, options.model, "An ONNX, Paddle or Weir model, or its folder", "");
+  arguments.Require(name);
+}
+
+void DeclareJson(Arguments& arguments, Options& options) {
+  arguments.AddPath("--json", options.json, "Also write the report as JSON; - prints only that");
+}
+
+void DeclareThreads(Arguments& arguments, Options& options) {
+  arguments.AddNumber("--threads", options.executor.threads, 0, kMostThreads,
+                      "Threads for one run (default: all cores)");
+}
+
+void DeclareTimeout(Arguments& arguments, Options& options, const std::string& help) {
+  arguments.AddReal("--timeout", options.timeout, help, "SECONDS");
+}
+
+void DeclareSeed(Arguments& arguments, Options& options, const std::string& help) {
+  arguments.AddNumber("--seed", options.seed, 0, std::numeric_limits<int64_t>::max(),
+                      help + " (default: 0)");
+}
+
+void DeclareExecutorOptions(Arguments& arguments, Options& options) {
+  ExecutorOptions& executor = options.executor;
+  const auto set_place = [&options](const std::string& text) {
+    ParsePlace(text);
+    options.place = text;
+  };
+  const auto set_budget = [&executor](const std::string& text) {
+    executor.memory_budget_bytes = ParseBytes(text);
+  };
+  const auto add_override = [&executor](const std::string& text) {
+    executor.overrides.push_back(ParseOverride(text));
+  };
+  arguments.Add("--place", "PLACE", set_place, "Where to compute (default: cpu)");
+  DeclareThreads(arguments, options);
+  arguments.Add("--memory-budget", "SIZE", set_budget,
+                "Fail rather than hold more tensors than this, such as 512M or 4G");
+  arguments.AddRepeatable("--override", "PATTERN=LIB", add_override,
+                          "Pin ops to cpu or onednn, by name (with *) or by type:TYPE");
+  arguments.AddNumber("--opt-level", executor.opt_level, 0, 1,
+                      "0 turns off folding and fusion (default: 1)");
+  arguments.AddChoice("--precision", options.precision,
+                      {{"f32", "f32"}, {"tf32", "tf32"}, {"f16", "f16"}, {"bf16", "bf16"}},
+                      "arithmetic; only f32 is available");
+  DeclareJson(arguments, options);
+}
+
+void DeclareJobOptions(Arguments& arguments, Options& options) {
+  DeclareModel(arguments, options);
+  arguments.AddRepeatable("--input", "NAME=FILE", AppendTo(options.inputs),
+                          "A .npy, .npz or ONNX .pb file, or a number. Other inputs are generated");
+  arguments.AddRepeatable("--shape", "NAME=SHAPE", AppendTo(options.shapes),
+                          "The size of a generated input, such as 1x3x224x224");
+  DeclareSeed(arguments, options, "The seed of generated inputs");
+  arguments.AddRepeatable("--fetch", "NAME", AppendTo(options.fetches),
+                          "Any variable, in place of the model's outputs");
+  DeclareTimeout(arguments, options, "Fail if the model is still running after this long");
+  DeclareExecutorOptions(arguments, options);
+}
+
+void DeclareProfileReports(Arguments& arguments, Options& options) {
+  using enum ProfileOrder;
+  arguments.AddChoice(
+      "--sort", options.order,
+      {{"order", kExecution}, {"avg", kAvg}, {"min", kMin}, {"max", kMax}, {"name", kName}},
+      "(default: order)");
+  arguments.AddPath("--trace", options.trace, "Write a timeline for Perfetto or chrome://tracing");
+}
+
+}  // namespace weir::cli
