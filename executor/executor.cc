@@ -30,13 +30,17 @@ PlanOptions PlanOptionsFor(Place place, const ExecutorOptions& options) {
   if (options.opt_level != 0 && options.opt_level != 1) {
     Fail("opt_level is {}. Use 0 or 1.", options.opt_level);
   }
-  const bool profile = GetFlag("FLAGS_enable_profile") == "true" || options.enable_profile;
+  const bool profile =
+      GetFlag("FLAGS_enable_profile") == "true" || options.enable_profile || options.profile_memory;
+  const int threads = options.threads > 0 ? options.threads : WithinCpuQuota(MaxThreads());
   const size_t budget = options.memory_budget_bytes;
-  return {.threads = options.threads > 0 ? options.threads : WithinCpuQuota(MaxThreads()),
+  return {.threads = threads,
           .optimize = options.opt_level > 0,
           // What is kept for other shapes must not crowd out the run at hand.
           .cache_bytes = std::min(options.shape_cache_bytes, budget == 0 ? SIZE_MAX : budget / 4),
-          .profiler = profile ? std::make_shared<Profiler>(options.profile_warmup) : nullptr,
+          .profiler = profile ? std::make_shared<Profiler>(options.profile_warmup, threads,
+                                                           options.profile_memory)
+                              : nullptr,
           .budget = MemoryBudget::Of(budget),
           .should_cancel = options.should_cancel ? std::make_shared<const std::function<bool()>>(
                                                        options.should_cancel)
@@ -154,6 +158,10 @@ bool Executor::profiling() const { return impl_->options().profiler != nullptr; 
 
 Profile Executor::profile() const {
   return profiling() ? impl_->options().profiler->Snapshot() : Profile{};
+}
+
+ScopedEvent Executor::ProfileEvent(std::string_view name) const {
+  return {impl_->options().profiler, name};
 }
 
 void Executor::ResetProfile() const {

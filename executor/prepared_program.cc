@@ -1,7 +1,6 @@
 #include "executor/prepared_program.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "executor/explain.h"
@@ -54,14 +53,20 @@ void PreparedProgram::Impl::WithPlan(size_t feed_count, const FeedSource& next_f
     idle_callers_.splice(idle_callers_.begin(), leased);
   });
 
-  if (timed) caller.times.Start();
+  RunTimes* times = timed ? &caller.times : nullptr;
+  MemoryRecorder* memory = timed && records_memory() ? &caller.memory : nullptr;
+  if (timed) times->Start();
   std::vector<Tensor>& feeds = caller.state.feeds;
   for (size_t i = 0; i < feed_count; ++i) feeds.push_back(next_feed());
   plans_.signature().Check(feeds, caller.key);
   try {
     const std::shared_ptr<const Plan> plan = plans_.PlanFor(feeds, caller.key);
-    caller.state.Begin(*plan, timed ? &caller.times : nullptr);
+    if (timed && plan->planned_at_ns() > times->start_ns()) {
+      times->AddOverhead(&Overheads::binding_ns, plan->planned_at_ns() - times->start_ns());
+    }
+    caller.state.Begin(*plan, times, memory);
     action(*plan, caller);
+    if (timed) profiler_->FinishRun(*times, memory != nullptr ? memory->Finish() : nullptr);
   } catch (const Cancelled&) {
     throw;
   } catch (const Error& error) {
@@ -69,7 +74,6 @@ void PreparedProgram::Impl::WithPlan(size_t feed_count, const FeedSource& next_f
     caller.state.FreeArena();
     Fail("{}{}", error.what(), plans_.signature().Disagreements(feeds));
   }
-  if (timed) profiler_->FinishRun(caller.times);
 }
 
 void PreparedProgram::Impl::Run(size_t feed_count, const FeedSource& next_feed,
@@ -80,12 +84,16 @@ void PreparedProgram::Impl::Run(size_t feed_count, const FeedSource& next_feed,
   }
   WithPlan(feed_count, next_feed, profiler_ != nullptr, [&](const Plan& plan, Caller& caller) {
     RunState& state = caller.state;
+    if (records_memory()) {
+      caller.memory.Begin(plan, *profiler_, caller.times, state.workspace(),
+                          {feed_names_, state.feeds}, {fetch_names_, outputs});
+    }
     OfferDestinations(plan, state, outputs);
     state.RunBlock(0);
     for (const int slot : plan.schedule().blocks[0].output_slots)
       caller.results.push_back(state.slots[slot]);
     state.slots.clear();
-    Deliver(caller.results, outputs);
+    Deliver(state, caller.results, outputs);
   });
 }
 
@@ -106,7 +114,8 @@ void PreparedProgram::Impl::OfferDestinations(const Plan& plan, RunState& state,
   }
 }
 
-void PreparedProgram::Impl::Deliver(std::span<Tensor> results, std::span<Tensor> outputs) const {
+void PreparedProgram::Impl::Deliver(RunState& state, std::span<Tensor> results,
+                                    std::span<Tensor> outputs) const {
   const auto is_in_place = [&](size_t i) {
     return Storage::Of(results[i]) == Storage::Of(outputs[i]);
   };
@@ -121,14 +130,15 @@ void PreparedProgram::Impl::Deliver(std::span<Tensor> results, std::span<Tensor>
           Quoted(fetch_names_[i]), ToString(output), ToString(result));
     }
     // A feed or a weight is never handed out, and never read after a buffer has been filled.
-    if (!is_in_place(i) && !Storage::IsExclusive(result)) result = result.Clone();
+    if (!is_in_place(i) && !Storage::IsExclusive(result))
+      result = state.Copy(result, fetch_names_[i]);
   }
   for (size_t i = 0; i < results.size(); ++i) {
     if (!outputs[i].defined()) {
       Storage::Of(results[i])->Discharge();
       outputs[i] = results[i];
     } else if (!is_in_place(i)) {
-      std::memcpy(outputs[i].mutable_data(), results[i].data(), results[i].bytes());
+      state.Copy(results[i], fetch_names_[i], outputs[i]);
     }
   }
 }

@@ -32,14 +32,16 @@ class PreparedProgram::Impl {
   struct Caller {
     RunState state;
     RunTimes times;
+    MemoryRecorder memory;
     std::string key;
     std::vector<Tensor> results;
   };
 
+  bool records_memory() const { return profiler_ != nullptr && profiler_->records_memory(); }
   template <typename Action>
   void WithPlan(size_t feed_count, const FeedSource& next_feed, bool timed, const Action& action);
   void OfferDestinations(const Plan& plan, RunState& state, std::span<Tensor> outputs);
-  void Deliver(std::span<Tensor> results, std::span<Tensor> outputs) const;
+  void Deliver(RunState& state, std::span<Tensor> results, std::span<Tensor> outputs) const;
 
   std::vector<std::string> feed_names_;
   std::vector<std::string> fetch_names_;

@@ -1,14 +1,16 @@
 #include "executor/run_state.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "framework/storage.h"
 
 namespace weir {
 
-void RunState::Begin(const Plan& plan, RunTimes* times) {
+void RunState::Begin(const Plan& plan, RunTimes* times, MemoryRecorder* memory) {
   plan_ = &plan;
   times_ = times;
+  memory_ = memory;
   const Schedule& schedule = plan.schedule();
   slots.resize(schedule.slot_count);
   destinations_.assign(schedule.slot_count, nullptr);
@@ -41,11 +43,16 @@ void RunState::RunStage(const Stage& stage) {
   }
   if (times_ != nullptr) {
     const int row = plan_->ProfileRowOf(stage);
-    times_->Add(row, start_ns, NowNs(), times_->counted_ns() - counted_ns);
+    times_->Add({row}, start_ns, NowNs(), times_->counted_ns() - counted_ns);
   }
 }
 
 void RunState::RunStretch(const Stage& stage) {
+  // What a loop's last iteration left here need not exist beside its successor.
+  if (stage.block != 0) {
+    for (const StageValue& output : stage.outputs) slots[output.slot] = {};
+  }
+  const int64_t binding_ns = memory_ != nullptr ? times_->overheads().binding_ns : 0;
   const std::shared_ptr<const Binding> binding = Bind(stage);
   workspace_.inputs.clear();
   for (const StageValue& input : stage.inputs) {
@@ -62,7 +69,11 @@ void RunState::RunStretch(const Stage& stage) {
     slots[slot] = fits ? *destination : Tensor::Uninitialized(dtype, shape);
     workspace_.outputs.push_back(slots[slot].mutable_data());
   }
-  if (times_ != nullptr) return RunTimed(*binding);
+  if (times_ != nullptr) {
+    RunTimed(*binding);
+    if (memory_ == nullptr) return;
+    return memory_->RecordStage(stage, binding, times_->overheads().binding_ns > binding_ns, slots);
+  }
   if (!plan_->can_be_cancelled()) return binding->Run(workspace_, [](size_t) {});
   binding->Run(workspace_, [&](size_t done) {
     if (done < binding->steps.size()) plan_->CheckCancellation();
@@ -82,16 +93,29 @@ void RunState::RunTimed(const Binding& binding) {
       if (done != marker->step + (marker->marker.begins ? 0 : 1)) break;
       times_->Mark(marker->marker, now_ns);
     }
+    if (memory_ != nullptr) memory_->Tick(now_ns);
     start_ns = now_ns;
   });
+  if (!binding.copies.empty()) times_->AddOverhead(&Overheads::copying_ns, NowNs() - start_ns);
 }
 
-Tensor RunState::ValueIn(int slot) const {
+Tensor RunState::Copy(const Tensor& from, const std::string& name, Tensor to) {
+  const int64_t start_ns = times_ != nullptr ? NowNs() : 0;
+  if (!to.defined()) to = Tensor::Uninitialized(from.dtype(), from.shape());
+  std::memcpy(to.mutable_data(), from.data(), from.bytes());
+  if (times_ == nullptr) return to;
+  const int64_t end_ns = NowNs();
+  times_->AddOverhead(&Overheads::copying_ns, end_ns - start_ns);
+  if (memory_ != nullptr) memory_->RecordCopy(from, to, name, start_ns, end_ns);
+  return to;
+}
+
+Tensor RunState::ValueIn(int slot, const std::string& name) {
   const Tensor& tensor = slots[slot];
   const auto is_same = [&](const Tensor& state) {
     return Storage::Of(state) == Storage::Of(tensor);
   };
-  return std::ranges::any_of(plan_->state(), is_same) ? tensor.Clone() : tensor;
+  return std::ranges::any_of(plan_->state(), is_same) ? Copy(tensor, name) : tensor;
 }
 
 bool RunState::IsTrue(const Tensor& condition, const Op& op) {
@@ -101,12 +125,21 @@ bool RunState::IsTrue(const Tensor& condition, const Op& op) {
   return condition.values<bool>()[0];
 }
 
+bool RunState::Decide(const Stage& control, const Tensor& condition) {
+  const bool is_true = IsTrue(condition, control.nodes[0]->op);
+  if (memory_ != nullptr)
+    memory_->RecordDecision(plan_->ProfileRowOf(control), condition, control.inputs[0].name);
+  return is_true;
+}
+
 void RunState::RunIf(const Stage& stage) {
   const Op& op = stage.nodes[0]->op;
-  const int branch = op.blocks[IsTrue(slots[stage.inputs[0].slot], op) ? 0 : 1];
+  const int branch = op.blocks[Decide(stage, slots[stage.inputs[0].slot]) ? 0 : 1];
   RunBlock(branch);
   const std::vector<int>& results = plan_->schedule().blocks[branch].output_slots;
-  for (size_t i = 0; i < results.size(); ++i) slots[stage.outputs[i].slot] = ValueIn(results[i]);
+  for (size_t i = 0; i < results.size(); ++i) {
+    slots[stage.outputs[i].slot] = ValueIn(results[i], stage.outputs[i].name);
+  }
 }
 
 void RunState::RunWhile(const Stage& stage) {
@@ -116,12 +149,17 @@ void RunState::RunWhile(const Stage& stage) {
   // inputs in another order.
   std::vector<Tensor> carried;
   carried.reserve(stage.inputs.size());
-  for (const StageValue& input : stage.inputs) carried.push_back(ValueIn(input.slot));
-  while (IsTrue(carried[0], op)) {
+  for (const StageValue& input : stage.inputs) carried.push_back(ValueIn(input.slot, input.name));
+  while (Decide(stage, carried[0])) {
     plan_->CheckCancellation();  // The body may have no step.
     for (size_t i = 1; i < carried.size(); ++i) slots[body.input_slots[i - 1]] = carried[i];
     RunBlock(op.blocks[0]);
-    for (size_t i = 0; i < carried.size(); ++i) carried[i] = ValueIn(body.output_slots[i]);
+    carried[0] = ValueIn(body.output_slots[0], stage.inputs[0].name);
+    for (size_t i = 1; i < carried.size(); ++i) {
+      const std::string& name = stage.outputs[i - 1].name;
+      carried[i] = ValueIn(body.output_slots[i], name);
+      if (memory_ != nullptr) memory_->RecordMove(slots[body.input_slots[i - 1]], carried[i], name);
+    }
   }
   for (size_t i = 1; i < carried.size(); ++i) slots[stage.outputs[i - 1].slot] = carried[i];
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "executor/memory_recorder.h"
 #include "executor/plan/plan.h"
 
 namespace weir {
@@ -12,11 +13,13 @@ namespace weir {
 // tensors that leave a stage.
 class RunState {
  public:
-  // Puts the feeds and constants in their slots. `times` is null unless profiling.
-  void Begin(const Plan& plan, RunTimes* times);
+  // Puts the feeds and constants in their slots. `times` is null unless profiling, and `memory`
+  // unless that covers memory.
+  void Begin(const Plan& plan, RunTimes* times, MemoryRecorder* memory);
   // Lets go of every tensor.
   void End();
   void FreeArena() { workspace_.FreeArena(); }
+  const Workspace& workspace() const { return workspace_; }
 
   // Asks that the stage which fills the slot write straight into this tensor, if it fits.
   void SetDestination(int slot, const Tensor* destination) { destinations_[slot] = destination; }
@@ -24,8 +27,10 @@ class RunState {
   void RunBlock(int block);
   void RunStage(const Stage& stage);
   std::shared_ptr<const Binding> Bind(const Stage& stage) {
-    return plan_->Bind(stage, slots, key_);
+    return plan_->Bind(stage, slots, key_, times_);
   }
+  // Copies the elements of the variable `name` into `to`, or into a new tensor if that is absent.
+  Tensor Copy(const Tensor& from, const std::string& name, Tensor to = {});
   // Reads the condition of an `if` or a `while`.
   static bool IsTrue(const Tensor& condition, const Op& op);
 
@@ -36,12 +41,14 @@ class RunState {
   void RunStretch(const Stage& stage);
   void RunTimed(const Binding& binding);
   // The slot's tensor, or a copy if it is a persistable that a later op may update.
-  Tensor ValueIn(int slot) const;
+  Tensor ValueIn(int slot, const std::string& name);
+  bool Decide(const Stage& control, const Tensor& condition);
   void RunIf(const Stage& stage);
   void RunWhile(const Stage& stage);
 
   const Plan* plan_ = nullptr;
   RunTimes* times_ = nullptr;
+  MemoryRecorder* memory_ = nullptr;
   std::vector<const Tensor*> destinations_;
   Workspace workspace_;
   std::string key_;

@@ -49,6 +49,8 @@ class Storage {
     void* data = data_.load(std::memory_order_acquire);
     return data != nullptr ? data : Materialize();
   }
+  // Null while the elements are deferred.
+  const void* data_if_present() const { return data_.load(std::memory_order_acquire); }
   void* mutable_data();
   // The elements stop counting against the budget under which they were allocated.
   void Discharge() { charge_ = {}; }

@@ -281,6 +281,7 @@ class Binder {
     if (problem.def().traits.view) views_[step.reads[0]].push_back(node.op.outputs[0]);
     steps_.push_back(std::move(step));
     binding_.infos.push_back(DescribeStep(node, stage_.block, problem, decision));
+    if (context_.describe_flow) binding_.flow.push_back(DescribeFlow(problem, *choice.kernel));
     binding_.steps.push_back({std::move(choice.kernel)});
   }
 

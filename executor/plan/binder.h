@@ -18,6 +18,8 @@ struct BindContext {
   int threads = 1;
   // Whether small values that follow from shapes are computed now, instead of by steps.
   bool fold = true;
+  // Whether to fill Binding::flow.
+  bool describe_flow = false;
 };
 
 // One walk over a stage's ops, which infers shapes, chooses kernels and layouts, packs weights and

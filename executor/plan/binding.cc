@@ -7,24 +7,20 @@
 #include "framework/ir/op_def.h"
 
 namespace weir {
-namespace {
 
-// Kernels get their inputs as const again.
-void* AddressOf(const Location& location, const Workspace& workspace) {
+void* Workspace::AddressOf(const Location& location) const {
   switch (location.base) {
     case Location::Base::kArena:
-      return workspace.arena.data() + location.index;
+      return arena.data() + location.index;
     case Location::Base::kInput:
-      return const_cast<void*>(workspace.inputs[location.index]);
+      return const_cast<void*>(inputs[location.index]);
     case Location::Base::kOutput:
-      return workspace.outputs[location.index];
+      return outputs[location.index];
     case Location::Base::kFixed:
       break;
   }
   return const_cast<void*>(location.fixed);
 }
-
-}  // namespace
 
 void* const* Binding::Prepare(Workspace& workspace) const {
   if (workspace.arena.size() < arena_bytes || workspace.arena.data() == nullptr) {
@@ -35,13 +31,13 @@ void* const* Binding::Prepare(Workspace& workspace) const {
   }
   workspace.pointers.resize(arguments.size());
   std::ranges::transform(arguments, workspace.pointers.begin(),
-                         [&](const Location& location) { return AddressOf(location, workspace); });
+                         [&](const Location& location) { return workspace.AddressOf(location); });
   return workspace.pointers.data();
 }
 
 void Binding::RunCopies(const Workspace& workspace) const {
   for (const Copy& copy : copies) {
-    std::memcpy(workspace.outputs[copy.output], AddressOf(copy.source, workspace), copy.bytes);
+    std::memcpy(workspace.outputs[copy.output], workspace.AddressOf(copy.source), copy.bytes);
   }
 }
 

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "executor/plan/step_flow.h"
+#include "executor/profiler/run_times.h"
 #include "framework/ir/marker.h"
 #include "framework/memory_budget.h"
 #include "platform/fail.h"
@@ -32,6 +34,8 @@ struct Workspace {
     arena = {};
     arena_charge = {};
   }
+  // Kernels get their inputs as const again.
+  void* AddressOf(const Location& location) const;
 
   MemoryCharge arena_charge;
   Buffer arena;
@@ -100,7 +104,9 @@ struct Binding {
 
   // For each step.
   std::vector<StepInfo> infos;
-  std::vector<int> profile_rows;
+  // These two are empty unless the executor profiles time, or memory.
+  std::vector<ProfiledStep> profile_rows;
+  std::vector<StepFlow> flow;
 
   // These own what the fixed locations point to.
   std::vector<Tensor> constants;

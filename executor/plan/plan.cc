@@ -33,6 +33,9 @@ Plan::Plan(Graph graph, std::vector<Tensor> state, PlanOptions options)
       state_(std::move(state)),
       options_(std::move(options)),
       bindings_(options_.cache_bytes) {
+  const int64_t start_ns = NowNs();
+  // The scope and the program go on holding what folding replaces.
+  if (records_memory()) ListConstants(graph_, weights_);
   if (options_.optimize) {
     const Folder fold = MakeFolder(graph_, BuiltinKernels());
     const Folder fold_unless_cancelled = [&](const Node& node, std::span<const Facts> outputs) {
@@ -48,14 +51,35 @@ Plan::Plan(Graph graph, std::vector<Tensor> state, PlanOptions options)
     if (facts.constant.defined() && reads.contains(name)) graph_.facts[name] = std::move(facts);
   }
   schedule_ = SplitIntoStages(graph_);
-  if (!options_.profiler) return;
+  if (options_.profiler) SetUpProfiling(start_ns);
+}
+
+void Plan::SetUpProfiling(int64_t start_ns) {
   for (const StagedBlock& block : schedule_.blocks) {
     for (const Stage& stage : block.stages) {
+      ProfiledStage& profiled = profiled_stages_[&stage];
       if (!stage.is_control()) continue;
       const StepInfo info = DescribeControl(*stage.nodes[0], stage.block);
-      control_rows_[&stage] = options_.profiler->RowOf(options_.profile_group, info);
+      profiled.row = options_.profiler->RowOf(options_.profile_group, info).row;
     }
   }
+  if (records_memory()) {
+    ListConstants(graph_, weights_);
+    ListState(graph_, state_, weights_);
+  }
+  planned_at_ns_ = NowNs();
+  options_.profiler->AddPlan(planned_at_ns_ - start_ns);
+}
+
+void Plan::ProfileBinding(const Stage& stage, Binding& binding, int64_t start_ns,
+                          RunTimes* times) const {
+  for (const StepInfo& info : binding.infos) {
+    binding.profile_rows.push_back(options_.profiler->RowOf(options_.profile_group, info));
+  }
+  if (records_memory()) CompleteFlow(binding);
+  const int64_t ns = NowNs() - start_ns;
+  options_.profiler->AddBind(ns, profiled_stages_.at(&stage).was_bound.exchange(true));
+  if (times != nullptr) times->AddOverhead(&Overheads::binding_ns, ns);
 }
 
 void Plan::CheckCancellation() const {
@@ -64,21 +88,18 @@ void Plan::CheckCancellation() const {
 }
 
 std::shared_ptr<const Binding> Plan::Bind(const Stage& stage, std::span<const Tensor> slots,
-                                          std::string& key) const {
+                                          std::string& key, RunTimes* times) const {
   WriteKey(stage, slots, key);
   if (std::shared_ptr<const Binding> cached = bindings_.Find(key)) return cached;
 
+  const int64_t start_ns = NowNs();
   std::vector<Tensor> inputs;
   inputs.reserve(stage.inputs.size());
   for (const StageValue& input : stage.inputs) inputs.push_back(slots[input.slot]);
-  const BindContext context{graph_.ops, &BuiltinKernels(), &graph_, options_.threads,
-                            options_.optimize};
+  const BindContext context{graph_.ops,       &BuiltinKernels(), &graph_,
+                            options_.threads, options_.optimize, records_memory()};
   auto binding = std::make_shared<Binding>(BindStage(stage, inputs, context));
-  if (options_.profiler) {
-    for (const StepInfo& info : binding->infos) {
-      binding->profile_rows.push_back(options_.profiler->RowOf(options_.profile_group, info));
-    }
-  }
+  if (options_.profiler) ProfileBinding(stage, *binding, start_ns, times);
   bindings_.Insert(key, binding);
   return binding;
 }

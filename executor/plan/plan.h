@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <span>
@@ -10,6 +11,7 @@
 #include "executor/plan/binder.h"
 #include "executor/plan/binding_cache.h"
 #include "executor/plan/stages.h"
+#include "executor/plan/weight_list.h"
 #include "executor/profiler/profiler.h"
 
 namespace weir {
@@ -44,20 +46,37 @@ class Plan {
   void CheckCancellation() const;
 
   // The stage's binding for the tensors in these slots. `key` is working space, with which a
-  // binding that exists is found without allocating.
+  // binding that exists is found without allocating. `times`, if given, is told what a new one
+  // took.
   std::shared_ptr<const Binding> Bind(const Stage& stage, std::span<const Tensor> slots,
-                                      std::string& key) const;
+                                      std::string& key, RunTimes* times = nullptr) const;
 
   // The profile's row for an `if` or a `while`.
-  int ProfileRowOf(const Stage& control) const { return control_rows_.at(&control); }
+  int ProfileRowOf(const Stage& control) const { return profiled_stages_.at(&control).row; }
+  // When planning ended; 0 unless profiling.
+  int64_t planned_at_ns() const { return planned_at_ns_; }
+  // Empty unless memory is profiled.
+  const std::vector<ListedWeight>& weights() const { return weights_; }
 
  private:
+  struct ProfiledStage {
+    int row = 0;
+    mutable std::atomic<bool> was_bound = false;
+  };
+
+  bool records_memory() const { return options_.profiler && options_.profiler->records_memory(); }
+  void SetUpProfiling(int64_t start_ns);
+  void ProfileBinding(const Stage& stage, Binding& binding, int64_t start_ns,
+                      RunTimes* times) const;
+
   Graph graph_;
   std::vector<Tensor> state_;
   PlanOptions options_;
   Schedule schedule_;
   // Empty unless profiling.
-  std::unordered_map<const Stage*, int> control_rows_;
+  std::unordered_map<const Stage*, ProfiledStage> profiled_stages_;
+  int64_t planned_at_ns_ = 0;
+  std::vector<ListedWeight> weights_;
   mutable BindingCache bindings_;
 };
 

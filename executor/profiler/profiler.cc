@@ -1,192 +1,164 @@
 #include "executor/profiler/profiler.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
 namespace weir {
 namespace {
 
-double Milliseconds(int64_t ns, int64_t count = 1) {
-  return static_cast<double>(ns) / 1e6 / static_cast<double>(count);
-}
+// Names that hold a counter must not make a long-lived profile grow for ever.
+constexpr size_t kMaxUserNames = 1000;
 
 }  // namespace
 
-void RunTimes::Start() {
-  for (const int row : rows_in_order_) totals_[row] = {};
-  rows_in_order_.clear();
-  events_.clear();
-  dropped_events_ = 0;
-  counted_ns_ = 0;
-  open_phases_.clear();
-  phase_ns_ = {};
-  phase_events_.clear();
-  start_ns_ = NowNs();
-}
-
-void RunTimes::Mark(Marker marker, int64_t now_ns) {
-  // A phase that is marked in a sub-block as well would be counted twice.
-  End(marker.phase, now_ns);
-  End(Phase::kOptimize, now_ns);
-  if (marker.begins) {
-    open_phases_.emplace_back(marker.phase, now_ns);
-  } else if (marker.phase == Phase::kBackward && open_phases_.empty()) {
-    open_phases_.emplace_back(Phase::kOptimize, now_ns);
-  }
-  phase_has_steps_ = false;
-}
-
-void RunTimes::End(Phase phase, int64_t now_ns) {
-  const auto open = std::ranges::find(open_phases_, phase, &std::pair<Phase, int64_t>::first);
-  if (open == open_phases_.end()) return;
-  const int64_t start_ns = open->second;
-  open_phases_.erase(open);
-  if (phase == Phase::kOptimize && !phase_has_steps_) return;
-  std::optional<int64_t>& total = phase_ns_[static_cast<size_t>(phase)];
-  total = total.value_or(0) + now_ns - start_ns;
-  if (phase_events_.size() < kMaxTraceEvents) {
-    phase_events_.push_back(
-        {.op = static_cast<int>(phase), .start_ns = start_ns, .duration_ns = now_ns - start_ns});
-  }
-}
-
-void RunTimes::Add(int row, int64_t start_ns, int64_t end_ns, int64_t nested_ns) {
-  if (row >= std::ssize(totals_)) totals_.resize(row + 1);
-  Total& total = totals_[row];
-  if (total.calls++ == 0) rows_in_order_.push_back(row);
-  if (!open_phases_.empty()) total.phase = open_phases_.back().first;
-  phase_has_steps_ = true;
-  total.ns += end_ns - start_ns - nested_ns;
-  counted_ns_ += end_ns - start_ns - nested_ns;
-  if (events_.size() < kMaxTraceEvents) {
-    events_.push_back({.op = row, .start_ns = start_ns, .duration_ns = end_ns - start_ns});
-  } else {
-    ++dropped_events_;
-  }
-}
-
-int Profiler::RowOf(uint64_t group, const StepInfo& step) {
+ProfiledStep Profiler::RowOf(uint64_t group, const StepInfo& step) {
   const std::scoped_lock lock(mutex_);
   const auto [entry, is_new] =
-      row_by_step_.try_emplace({group, step.name, step.kernel}, static_cast<int>(rows_.size()));
-  if (is_new) rows_.emplace_back();
-  rows_[entry->second].step = step;
-  return entry->second;
+      row_by_step_.try_emplace({group, step.name, step.kernel}, static_cast<int>(steps_.size()));
+  if (is_new) steps_.emplace_back();
+  steps_[entry->second] = step;
+  return {entry->second, static_cast<double>(step.flops), static_cast<double>(step.bytes)};
 }
 
-void Profiler::FinishRun(RunTimes& run) {
+void Profiler::AddPlan(int64_t ns) {
+  const std::scoped_lock lock(mutex_);
+  ++preparation_.plans;
+  preparation_.plan_ms += static_cast<double>(ns) / 1e6;
+}
+
+void Profiler::AddBind(int64_t ns, bool is_rebind) {
+  const std::scoped_lock lock(mutex_);
+  ++preparation_.binds;
+  if (is_rebind) ++preparation_.rebinds;
+  preparation_.bind_ms += static_cast<double>(ns) / 1e6;
+}
+
+void Profiler::AddUserEvent(const std::string& name, int64_t start_ns, int64_t end_ns) {
+  const std::scoped_lock lock(mutex_);
+  auto entry = user_.index_by_name.find(name);
+  if (entry == user_.index_by_name.end()) {
+    if (user_.timings.size() == kMaxUserNames) {
+      ++user_.dropped;
+      return;
+    }
+    entry = user_.index_by_name.emplace(name, static_cast<int>(user_.timings.size())).first;
+    user_.timings.push_back({name});
+  }
+  UserTiming& timing = user_.timings[entry->second];
+  ++timing.calls;
+  timing.total_ms += static_cast<double>(end_ns - start_ns) / 1e6;
+  if (user_.events.size() < kMaxTraceEvents) {
+    user_.events.push_back({entry->second, ThreadNumber(), start_ns, end_ns - start_ns});
+  } else {
+    ++user_.dropped;
+  }
+}
+
+bool Profiler::KnowsMemoryOf(const std::shared_ptr<const Binding>& binding) const {
+  const std::scoped_lock lock(mutex_);
+  if (runs_.is_warmup || !runs_.memory || !runs_.memory_run_was_prepared) return false;
+  // Locking the pointer could keep an evicted binding alive.
+  const std::weak_ptr<const Binding>& known = runs_.memory->sole_binding;
+  return !known.owner_before(binding) && !binding.owner_before(known);
+}
+
+void Profiler::FinishRun(RunTimes& run, RunMemory* memory) {
   const int64_t end_ns = NowNs();
   run.End(Phase::kOptimize, end_ns);
   const std::scoped_lock lock(mutex_);
   if (warmup_left_ > 0) {
     --warmup_left_;
-    holds_warmup_ = true;
-  } else if (holds_warmup_) {
-    Clear();
+    runs_.is_warmup = true;
+  } else if (runs_.is_warmup) {
+    runs_ = {};
   }
-  ++runs_;
-  run_ns_ += end_ns - run.start_ns_;
-  for (const int index : run.rows_in_order_) {
-    const auto [ns, calls, phase] = run.totals_[index];
-    Row& row = rows_[index];
-    if (row.calls == 0) rows_in_order_.push_back(index);
-    row.min_ns = row.calls == 0 ? ns : std::min(row.min_ns, ns);
-    row.max_ns = std::max(row.max_ns, ns);
-    row.total_ns += ns;
-    row.calls += calls;
-    row.phase = phase;
-  }
-  for (size_t i = 0; i < phase_ns_.size(); ++i) {
-    if (const std::optional<int64_t> ns = run.phase_ns_[i]) {
-      phase_ns_[i] = phase_ns_[i].value_or(0) + *ns;
-    }
-  }
-  AddEvents(run, end_ns);
+  runs_.wall_times.Add(0, end_ns - run.start_ns_);
+  const bool was_prepared = run.overheads_.binding_ns == 0;
+  if (!was_prepared) ++runs_.unprepared;
+  MergeTimes(run);
+  MergeEvents(run, end_ns);
+  if (memory != nullptr) KeepIfGreatest(*memory, was_prepared);
+  runs_.merging_ns += NowNs() - end_ns;
 }
 
-void Profiler::AddEvents(const RunTimes& run, int64_t end_ns) {
-  dropped_events_ += run.dropped_events_;
-  if (events_.size() >= kMaxTraceEvents) {
-    dropped_events_ += std::ssize(run.events_) + 1;
+int Profiler::ThreadNumber() {
+  const int next_number = static_cast<int>(thread_numbers_.size());
+  return thread_numbers_.try_emplace(std::this_thread::get_id(), next_number).first->second;
+}
+
+void Profiler::MergeTimes(const RunTimes& run) {
+  runs_.rows.resize(steps_.size());
+  for (const int index : run.rows_in_order_) {
+    const RunTimes::Total& total = run.totals_[index];
+    Row& row = runs_.rows[index];
+    if (row.calls == 0) runs_.rows_in_order.push_back(index);
+    runs_.row_times.Add(index, total.ns);
+    row.calls += total.calls;
+    row.flops += total.flops;
+    row.bytes += total.bytes;
+    row.phase = total.phase;
+  }
+  for (size_t i = 0; i < runs_.phase_ns.size(); ++i) {
+    if (const std::optional<int64_t> ns = run.phase_ns_[i]) {
+      runs_.phase_ns[i] = runs_.phase_ns[i].value_or(0) + *ns;
+    }
+  }
+  runs_.overheads.copying_ns += run.overheads_.copying_ns;
+  runs_.overheads.binding_ns += run.overheads_.binding_ns;
+  runs_.overheads.recording_ns += run.overheads_.recording_ns;
+}
+
+void Profiler::MergeEvents(const RunTimes& run, int64_t end_ns) {
+  runs_.dropped_events += run.dropped_events_;
+  if (runs_.events.size() >= kMaxTraceEvents) {
+    runs_.dropped_events += std::ssize(run.events_) + 1;
     return;
   }
-  const int next_number = static_cast<int>(thread_numbers_.size());
-  const int thread =
-      thread_numbers_.try_emplace(std::this_thread::get_id(), next_number).first->second;
-  events_.push_back({-1, thread, run.start_ns_, end_ns - run.start_ns_});
+  // Growing would copy the events again and again. Pages that are never touched cost nothing.
+  runs_.events.reserve(kMaxTraceEvents);
+  const int thread = ThreadNumber();
+  runs_.events.push_back({-1, thread, run.start_ns_, end_ns - run.start_ns_});
   for (TraceEvent event : run.events_) {
     event.thread = thread;
-    events_.push_back(event);
+    runs_.events.push_back(event);
   }
   for (TraceEvent event : run.phase_events_) {
     event.thread = thread;
-    phase_events_.push_back(event);
+    runs_.phase_events.push_back(event);
   }
 }
 
-Profile Profiler::Snapshot() const {
-  const std::scoped_lock lock(mutex_);
-  if (runs_ == 0) return {};
-  Profile profile{.runs = runs_,
-                  .run_ms = Milliseconds(run_ns_, runs_),
-                  .events = events_,
-                  .dropped_events = dropped_events_};
-  const size_t digits = std::max<size_t>(std::to_string(rows_in_order_.size()).size(), 3);
-  std::vector<int> positions(rows_.size());
-  for (const int index : rows_in_order_) {
-    const Row& row = rows_[index];
-    positions[index] = static_cast<int>(profile.ops.size());
-    profile.ops.push_back(
-        {.step = row.step,
-         .label = fmt::format("op_name_{:0{}}_{}", positions[index], digits, row.step.name),
-         .calls = row.calls,
-         .avg_ms = Milliseconds(row.total_ns, runs_),
-         .min_ms = Milliseconds(row.min_ns),
-         .max_ms = Milliseconds(row.max_ns),
-         .phase = std::string(row.phase ? NameOf(*row.phase) : "")});
+// Of runs that hold as much, the first that did not have to bind is the most telling.
+void Profiler::KeepIfGreatest(RunMemory& memory, bool was_prepared) {
+  if (!runs_.memory) {
+    runs_.memory.emplace();
+  } else if (std::pair(memory.flow.peak_bytes(), was_prepared) <=
+             std::pair(runs_.memory->flow.peak_bytes(), runs_.memory_run_was_prepared)) {
+    return;
   }
-  const int64_t origin_ns = std::ranges::min(events_, {}, &TraceEvent::start_ns).start_ns;
-  for (TraceEvent& event : profile.events) {
-    if (event.op >= 0) event.op = positions[event.op];
-    event.start_ns -= origin_ns;
-  }
-  AddPhases(profile, origin_ns);
-  return profile;
-}
-
-void Profiler::AddPhases(Profile& profile, int64_t origin_ns) const {
-  std::array<int, kPhaseNames.size()> positions{};
-  for (size_t i = 0; i < phase_ns_.size(); ++i) {
-    positions[i] = static_cast<int>(profile.phases.size());
-    if (const std::optional<int64_t> ns = phase_ns_[i]) {
-      profile.phases.push_back({std::string(kPhaseNames[i]), Milliseconds(*ns, runs_)});
-    }
-  }
-  for (const TraceEvent& event : phase_events_) {
-    profile.phase_events.push_back(
-        {positions[event.op], event.thread, event.start_ns - origin_ns, event.duration_ns});
-  }
+  std::swap(*runs_.memory, memory);
+  runs_.memory_thread = ThreadNumber();
+  runs_.memory_run_was_prepared = was_prepared;
 }
 
 void Profiler::Reset() {
   const std::scoped_lock lock(mutex_);
   // A caller who resets after some runs has done the warming up.
-  if (runs_ > 0) warmup_left_ = 0;
-  Clear();
+  if (runs_.wall_times.SumsOf(0).count > 0) warmup_left_ = 0;
+  runs_ = {};
+  preparation_ = {};
+  user_ = {};
 }
 
-void Profiler::Clear() {
-  for (const int index : rows_in_order_) rows_[index] = {std::move(rows_[index].step)};
-  rows_in_order_.clear();
-  events_.clear();
-  dropped_events_ = 0;
-  phase_ns_ = {};
-  phase_events_.clear();
-  runs_ = 0;
-  run_ns_ = 0;
-  holds_warmup_ = false;
+ScopedEvent::ScopedEvent(std::shared_ptr<Profiler> profiler, std::string_view name)
+    : profiler_(std::move(profiler)) {
+  if (!profiler_) return;
+  name_ = name;
+  start_ns_ = NowNs();
+}
+
+ScopedEvent::~ScopedEvent() {
+  if (profiler_) profiler_->AddUserEvent(name_, start_ns_, NowNs());
 }
 
 }  // namespace weir

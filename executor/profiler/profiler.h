@@ -1,105 +1,109 @@
 #pragma once
 
-#include <array>
-#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 #include <tuple>
-#include <utility>
 #include <vector>
 
-#include "framework/ir/marker.h"
+#include "executor/profiler/data_flow.h"
+#include "executor/profiler/run_times.h"
+#include "executor/profiler/time_series.h"
 #include "weir/profile.h"
 
 namespace weir {
 
-inline int64_t NowNs() {
-  const auto now = std::chrono::steady_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::nanoseconds>(now).count();
-}
+struct Binding;
 
-// The events that a run, and a whole profile, keep for the trace. Timings count all of them.
-inline constexpr size_t kMaxTraceEvents = 500'000;
-
-// Nanoseconds by phase; nothing for a phase that never began.
-using PhaseTotals = std::array<std::optional<int64_t>, kPhaseNames.size()>;
-
-// The times of one run, which only its own thread touches.
-class RunTimes {
- public:
-  void Start();
-  // `nested_ns` is the part that other rows have counted already.
-  void Add(int row, int64_t start_ns, int64_t end_ns, int64_t nested_ns = 0);
-  void Mark(Marker marker, int64_t now_ns);
-  // The time in all rows so far.
-  int64_t counted_ns() const { return counted_ns_; }
-
- private:
-  friend class Profiler;
-  struct Total {
-    int64_t ns = 0;
-    int64_t calls = 0;
-    std::optional<Phase> phase;
-  };
-
-  // Ends the phase if it has begun.
-  void End(Phase phase, int64_t now_ns);
-
-  int64_t start_ns_ = 0;
-  // The phases that have begun and not ended, with their starts. The last is the current one.
-  std::vector<std::pair<Phase, int64_t>> open_phases_;
-  bool phase_has_steps_ = false;
-  PhaseTotals phase_ns_{};
-  std::vector<TraceEvent> phase_events_;
-  int64_t counted_ns_ = 0;
-  std::vector<Total> totals_;
-  std::vector<int> rows_in_order_;
-  std::vector<TraceEvent> events_;
-  int64_t dropped_events_ = 0;
+// The memory of one run.
+struct RunMemory {
+  DataFlow flow;
+  int64_t allocator_peak_bytes = 0;
+  // Set if the run was this binding and nothing else.
+  std::weak_ptr<const Binding> sole_binding;
 };
 
 // Sums up the runs of one Executor. Many threads may call it at once.
 class Profiler {
  public:
-  explicit Profiler(int warmup_runs) : warmup_left_(warmup_runs) {}
+  Profiler(int warmup_runs, int threads, bool records_memory)
+      : threads_(threads), records_memory_(records_memory), warmup_left_(warmup_runs) {}
+
+  bool records_memory() const { return records_memory_; }
 
   // A step keeps its row from binding to binding while its kernel stays the same.
-  int RowOf(uint64_t group, const StepInfo& step);
-  void FinishRun(RunTimes& run);
+  ProfiledStep RowOf(uint64_t group, const StepInfo& step);
+  void AddPlan(int64_t ns);
+  void AddBind(int64_t ns, bool is_rebind);
+  void AddUserEvent(const std::string& name, int64_t start_ns, int64_t end_ns);
+  // Whether the memory of one more run of this binding alone would tell nothing new.
+  bool KnowsMemoryOf(const std::shared_ptr<const Binding>& binding) const;
+  // `memory` may be null. If it is kept, it is exchanged for what was kept before.
+  void FinishRun(RunTimes& run, RunMemory* memory);
 
   Profile Snapshot() const;
   void Reset();
 
  private:
   struct Row {
-    StepInfo step;
     int64_t calls = 0;
-    int64_t total_ns = 0;
-    int64_t min_ns = 0;
-    int64_t max_ns = 0;
+    double flops = 0;
+    double bytes = 0;
     std::optional<Phase> phase;
   };
-  void Clear();
-  void AddPhases(Profile& profile, int64_t origin_ns) const;
-  void AddEvents(const RunTimes& run, int64_t end_ns);
+  // All that the end of the warm-up discards.
+  struct Runs {
+    // One series.
+    TimeSeries wall_times;
+    int64_t unprepared = 0;
+    Overheads overheads;
+    int64_t merging_ns = 0;
+    // These two are by the index that RowOf gave.
+    TimeSeries row_times;
+    std::vector<Row> rows;
+    std::vector<int> rows_in_order;
+    std::vector<TraceEvent> events;
+    int64_t dropped_events = 0;
+    PhaseTotals phase_ns{};
+    std::vector<TraceEvent> phase_events;
+    std::optional<RunMemory> memory;
+    int memory_thread = 0;
+    bool memory_run_was_prepared = false;
+    bool is_warmup = false;
+  };
+  struct UserEvents {
+    std::map<std::string, int, std::less<>> index_by_name;
+    std::vector<UserTiming> timings;
+    std::vector<TraceEvent> events;
+    int64_t dropped = 0;
+  };
+
+  int ThreadNumber();
+  void MergeTimes(const RunTimes& run);
+  void MergeEvents(const RunTimes& run, int64_t end_ns);
+  void KeepIfGreatest(RunMemory& memory, bool was_prepared);
+  // Returns the position in `profile.ops` of each row.
+  std::vector<int> DescribeOps(Profile& profile) const;
+  void DescribeRuns(Profile& profile) const;
+  void DescribePhases(Profile& profile) const;
+  void DescribeMemory(Profile& profile, const std::vector<int>& positions) const;
+
+  const int threads_;
+  const bool records_memory_;
 
   mutable std::mutex mutex_;
   std::map<std::tuple<uint64_t, std::string, std::string>, int> row_by_step_;
-  std::vector<Row> rows_;
-  std::vector<int> rows_in_order_;
+  std::vector<StepInfo> steps_;
   std::map<std::thread::id, int> thread_numbers_;
-  std::vector<TraceEvent> events_;
-  int64_t dropped_events_ = 0;
-  PhaseTotals phase_ns_{};
-  std::vector<TraceEvent> phase_events_;
-  int64_t runs_ = 0;
-  int64_t run_ns_ = 0;
   int warmup_left_;
-  bool holds_warmup_ = false;
+  Runs runs_;
+  PreparationCost preparation_;
+  UserEvents user_;
 };
 
 }  // namespace weir

@@ -177,6 +177,7 @@ double Objective::Accuracy(const Feeds& feeds, const Tensor& prediction) const {
 Executor InferenceExecutor(const Program& program, const TrainerOptions& options) {
   ExecutorOptions inference = options.executor;
   inference.enable_profile = false;
+  inference.profile_memory = false;
   std::erase_if(inference.overrides, [&](const Override& pin) {
     try {
       LibraryRules({.overrides = {pin}}).CheckOverrides(program);

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <atomic>
 #include <new>
 #include <string>
 #include <utility>
@@ -10,6 +12,9 @@
 
 namespace weir {
 namespace {
+
+std::atomic<size_t> held_bytes = 0;
+thread_local size_t high_water_bytes = 0;
 
 // Large buffers are mapped directly: malloc would keep them after a free, and the weights that are
 // read only to be packed would stay in the process's memory for good. The address sanitizer sees
@@ -41,6 +46,8 @@ Buffer::Buffer(size_t bytes) : data_(static_cast<std::byte*>(Allocate(bytes))), 
     throw Error("out of memory: " + std::to_string(bytes) +
                 " bytes could not be allocated. Use smaller inputs, or free some memory.");
   }
+  const size_t held = held_bytes.fetch_add(bytes, std::memory_order_relaxed) + bytes;
+  high_water_bytes = std::max(high_water_bytes, held);
 }
 
 Buffer::Buffer(Buffer&& other) noexcept
@@ -52,7 +59,15 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
   return *this;
 }
 
+size_t Buffer::HeldBytes() { return held_bytes.load(std::memory_order_relaxed); }
+
+size_t Buffer::HighWaterBytes() { return high_water_bytes; }
+
+void Buffer::ResetHighWater() { high_water_bytes = HeldBytes(); }
+
 Buffer::~Buffer() {
+  if (data_ == nullptr) return;
+  held_bytes.fetch_sub(size_, std::memory_order_relaxed);
   if (IsMapped(size_)) {
     munmap(data_, size_);
   } else {

@@ -23,6 +23,12 @@ class Buffer {
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }
 
+  // The bytes of all buffers in the process.
+  static size_t HeldBytes();
+  // The most that HeldBytes() has been, as the calling thread reset this or made a buffer.
+  static size_t HighWaterBytes();
+  static void ResetHighWater();
+
  private:
   std::byte* data_ = nullptr;
   size_t size_ = 0;

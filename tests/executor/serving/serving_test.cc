@@ -176,5 +176,32 @@ TEST_P(Serving, StateStreamsThroughOneBufferOfTheCaller) {
 INSTANTIATE_TEST_SUITE_P(UseMkldnn, Serving, ::testing::Bool(),
                          ::testing::PrintToStringParamName());
 
+TEST(Profiling, AMillionRunsUseBoundedMemory) {
+  if (!kMemoryIsMeasurable) GTEST_SKIP() << "a sanitizer is in the way";
+  const Model model = ModelFromText("input x: f32[n]; a = neg(x); y = relu(a); output y");
+  const Executor executor(CPUPlace(), {.threads = 1, .opt_level = 0, .profile_memory = true});
+  const PreparedProgram prepared = executor.Prepare(model.program, model.scope, {"x"});
+  // Runs of the smaller shape are recorded anew each time, as they are not the one that is kept.
+  const std::array feeds = {Tensor(DType::kF32, {1}), Tensor(DType::kF32, {2})};
+  const auto run = [&](int count) {
+    for (int i = 0; i < count; ++i) {
+      const ScopedEvent event = executor.ProfileEvent("request");
+      prepared.Run(std::span(feeds).subspan(i % 2, 1));
+    }
+  };
+  const int64_t at_start = ResidentBytes();
+  run(500'001);
+  const int64_t when_full = ResidentBytes();
+  run(500'000);
+  EXPECT_LT(when_full - at_start, 64 * kMiB);
+  EXPECT_LT(ResidentBytes() - when_full, kMiB);
+
+  const Profile profile = executor.profile();
+  EXPECT_EQ(profile.runs, 1'000'000);
+  EXPECT_EQ(profile.ops.at(0).calls, 1'000'000);
+  EXPECT_EQ(std::ssize(profile.events) + std::ssize(profile.user_events) + profile.dropped_events,
+            3'000'000 + 1'000'001);
+}
+
 }  // namespace
 }  // namespace weir
