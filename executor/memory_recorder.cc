@@ -7,6 +7,21 @@ namespace {
 
 using Address = DataFlow::Address;
 
+// Keeps the time to record out of the rows of `if` and `while`, and out of the phases.
+class RecordingTime {
+ public:
+  explicit RecordingTime(RunTimes& times) : times_(times) {}
+  RecordingTime(const RecordingTime&) = delete;
+  RecordingTime& operator=(const RecordingTime&) = delete;
+  ~RecordingTime() { times_.AddOverhead(&Overheads::recording_ns, NowNs() - start_ns_); }
+
+  int64_t start_ns() const { return start_ns_; }
+
+ private:
+  RunTimes& times_;
+  int64_t start_ns_ = NowNs();
+};
+
 // A copy of a weight or a feed is neither.
 MemoryCategory CategoryOfCopy(MemoryCategory original) {
   return original == MemoryCategory::kGradient ? original : MemoryCategory::kActivation;
@@ -93,26 +108,24 @@ Address MemoryRecorder::Locate(const Tensor& tensor, const std::string& name) {
 
 void MemoryRecorder::RecordStage(const Stage& stage, const std::shared_ptr<const Binding>& binding,
                                  bool is_new, std::span<const Tensor> slots) {
-  const int64_t end_ns = NowNs();
   const bool is_whole_run = IsOneStretch(*plan_);
   is_known_ = is_whole_run && profiler_->KnowsMemoryOf(binding);
-  if (!is_known_) {
-    Sync();
-    if (is_whole_run) memory_.sole_binding = binding;
-    if (is_new) AddWeights();
-    for (const StageValue& input : stage.inputs) Locate(slots[input.slot], input.name);
-    AddConstants(stage, *binding, is_new);
-    AddOutputs(stage, *binding, slots);
-    for (size_t step = 0; step < binding->steps.size(); ++step) RecordStep(*binding, step);
-    for (const Binding::Copy& copy : binding->copies) {
-      if (copy.bytes == 0) continue;
-      RecordCopy(workspace_->AddressOf(copy.source), workspace_->outputs[copy.output],
-                 stage.outputs[copy.output].name, ticks_.back(), end_ns);
-    }
-    for (const StageValue& output : stage.outputs) Locate(slots[output.slot], output.name);
+  if (is_known_) return;
+  const RecordingTime time(*times_);
+  Sync();
+  if (is_whole_run) memory_.sole_binding = binding;
+  if (is_new) AddWeights();
+  for (const StageValue& input : stage.inputs) Locate(slots[input.slot], input.name);
+  AddConstants(stage, *binding, is_new);
+  AddOutputs(stage, *binding, slots);
+  for (size_t step = 0; step < binding->steps.size(); ++step) RecordStep(*binding, step);
+  for (const Binding::Copy& copy : binding->copies) {
+    if (copy.bytes == 0) continue;
+    RecordCopy(workspace_->AddressOf(copy.source), workspace_->outputs[copy.output],
+               stage.outputs[copy.output].name, ticks_.back(), time.start_ns());
   }
+  for (const StageValue& output : stage.outputs) Locate(slots[output.slot], output.name);
   ticks_.clear();
-  times_->AddOverhead(&Overheads::recording_ns, NowNs() - end_ns);
 }
 
 void MemoryRecorder::AddConstants(const Stage& stage, const Binding& binding, bool is_new) {
@@ -212,15 +225,16 @@ void MemoryRecorder::RecordStep(const Binding& binding, size_t index) {
 }
 
 void MemoryRecorder::RecordDecision(int row, const Tensor& condition, const std::string& name) {
+  const RecordingTime time(*times_);
   Sync();
   memory_.flow.Read(Locate(condition, name));
-  const int64_t now_ns = NowNs();
-  EndMoment(row, now_ns, now_ns);
+  EndMoment(row, time.start_ns(), time.start_ns());
 }
 
 void MemoryRecorder::RecordCopy(const Tensor& from, const Tensor& to, const std::string& name,
                                 int64_t start_ns, int64_t end_ns) {
   if (is_known_) return;
+  const RecordingTime time(*times_);
   Sync();
   const Address source = Locate(from, name);
   if (source == nullptr) return;
@@ -238,6 +252,7 @@ void MemoryRecorder::RecordCopy(Address from, Address to, const std::string& nam
 }
 
 void MemoryRecorder::RecordMove(const Tensor& from, const Tensor& to, const std::string& name) {
+  const RecordingTime time(*times_);
   Sync();
   const Address source = Locate(from, name);
   const Address target = Locate(to, name);
@@ -251,9 +266,9 @@ void MemoryRecorder::EndMoment(int row, int64_t start_ns, int64_t end_ns) {
 
 RunMemory* MemoryRecorder::Finish() {
   if (is_known_) return nullptr;
+  const RecordingTime time(*times_);
   Sync();
-  const int64_t now_ns = NowNs();
-  EndMoment(-1, now_ns, now_ns);
+  EndMoment(-1, time.start_ns(), time.start_ns());
   memory_.allocator_peak_bytes = static_cast<int64_t>(Buffer::HighWaterBytes());
   return &memory_;
 }
