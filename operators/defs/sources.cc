@@ -116,7 +116,9 @@ std::vector<int64_t> SizesOf(const Problem& problem) {
 }
 
 void AddSourceOps(OpRegistry& ops) {
-  const Tensor zero = Tensor::Scalar(0.0F);
+  // Borrowed, so that the allocator's count is of models alone.
+  static constexpr float kZero = 0;
+  const Tensor zero = Tensor::Borrow(DType::kF32, {}, &kZero);
   ops.Add({.name = kConstantOp, .attributes = {{"value", zero, true}}, .infer = InferConstant});
   ops.Add({.name = "constant_of_shape",
            .inputs = {{.name = "shape", .decides_shape = true}},

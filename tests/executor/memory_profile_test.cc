@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "framework/storage.h"
-#include "operators/builtins.h"
 #include "platform/runtime/buffer.h"
 #include "platform/strings.h"
 #include "tests/support/models.h"
@@ -72,12 +71,7 @@ class MemoryProfileTest : public ::testing::Test {
   MemoryProfile memory;
 
  private:
-  static int64_t HeldOnceOpsAreDefined() {
-    BuiltinOps();  // The default of an attribute may be a tensor.
-    return static_cast<int64_t>(Buffer::HeldBytes());
-  }
-
-  int64_t held_before_ = HeldOnceOpsAreDefined();
+  int64_t held_before_ = static_cast<int64_t>(Buffer::HeldBytes());
 };
 
 // A transpose never works in place.
