@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "executor/checks/step_watcher.h"
 #include "executor/prepared_program.h"
 #include "framework/ir/marker.h"
 #include "operators/builtins.h"
@@ -44,7 +45,8 @@ PlanOptions PlanOptionsFor(Place place, const ExecutorOptions& options) {
           .budget = MemoryBudget::Of(budget),
           .should_cancel = options.should_cancel ? std::make_shared<const std::function<bool()>>(
                                                        options.should_cancel)
-                                                 : nullptr};
+                                                 : nullptr,
+          .watcher = WatcherOfNewExecutor()};
 }
 
 bool HasEffects(const Program& program) {

@@ -18,11 +18,12 @@ struct FlagDefinition {
   bool is_boolean;
 };
 
-constexpr std::array<FlagDefinition, 4> kFlags = {{
+constexpr std::array<FlagDefinition, 5> kFlags = {{
     {"FLAGS_use_mkldnn", "FLAGS_use_onednn", true},
     {"FLAGS_mkldnn_ops_on", nullptr, false},
     {"FLAGS_mkldnn_ops_off", nullptr, false},
     {"FLAGS_enable_profile", nullptr, true},
+    {"FLAGS_check_nan_inf", nullptr, true},
 }};
 
 struct ValuesSetInCode {

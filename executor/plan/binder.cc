@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "executor/checks/step_watcher.h"
 #include "executor/plan/choose_kernel.h"
 #include "executor/plan/constant_folding.h"
 #include "executor/plan/memory_plan.h"
@@ -282,6 +283,7 @@ class Binder {
     steps_.push_back(std::move(step));
     binding_.infos.push_back(DescribeStep(node, stage_.block, problem, decision));
     if (context_.describe_flow) binding_.flow.push_back(DescribeFlow(problem, *choice.kernel));
+    if (context_.watcher) WatchKernel(*context_.watcher, problem, binding_.infos.back(), choice);
     binding_.steps.push_back({std::move(choice.kernel)});
   }
 

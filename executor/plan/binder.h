@@ -10,6 +10,8 @@
 
 namespace weir {
 
+class StepWatcher;
+
 struct BindContext {
   const OpRegistry* ops = nullptr;
   const KernelRegistry* kernels = nullptr;
@@ -20,6 +22,8 @@ struct BindContext {
   bool fold = true;
   // Whether to fill Binding::flow.
   bool describe_flow = false;
+  // Null unless each step's results are to be checked.
+  StepWatcher* watcher = nullptr;
 };
 
 // One walk over a stage's ops, which infers shapes, chooses kernels and layouts, packs weights and

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "executor/checks/step_watcher.h"
 #include "executor/plan/constant_folding.h"
 #include "executor/plan/step_info.h"
 #include "operators/builtins.h"
@@ -89,6 +90,7 @@ void Plan::CheckCancellation() const {
 
 std::shared_ptr<const Binding> Plan::Bind(const Stage& stage, std::span<const Tensor> slots,
                                           std::string& key, RunTimes* times) const {
+  if (options_.watcher) options_.watcher->BeforeStage(schedule_, stage, slots);
   WriteKey(stage, slots, key);
   if (std::shared_ptr<const Binding> cached = bindings_.Find(key)) return cached;
 
@@ -96,8 +98,9 @@ std::shared_ptr<const Binding> Plan::Bind(const Stage& stage, std::span<const Te
   std::vector<Tensor> inputs;
   inputs.reserve(stage.inputs.size());
   for (const StageValue& input : stage.inputs) inputs.push_back(slots[input.slot]);
-  const BindContext context{graph_.ops,       &BuiltinKernels(), &graph_,
-                            options_.threads, options_.optimize, records_memory()};
+  const BindContext context{
+      graph_.ops,       &BuiltinKernels(),     &graph_, options_.threads, options_.optimize,
+      records_memory(), options_.watcher.get()};
   auto binding = std::make_shared<Binding>(BindStage(stage, inputs, context));
   if (options_.profiler) ProfileBinding(stage, *binding, start_ns, times);
   bindings_.Insert(key, binding);

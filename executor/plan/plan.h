@@ -27,6 +27,8 @@ struct PlanOptions {
   // Null if there is no limit. All plans of one executor share it.
   std::shared_ptr<MemoryBudget> budget;
   std::shared_ptr<const std::function<bool()>> should_cancel;
+  // Null unless each step's results are to be checked.
+  std::shared_ptr<StepWatcher> watcher;
 };
 
 // A graph after all passes, cut into stages. It holds for any sizes of the named dimensions, and

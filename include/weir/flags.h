@@ -6,8 +6,9 @@
 namespace weir {
 
 // Process-wide switches: FLAGS_use_mkldnn (also spelt FLAGS_use_onednn), FLAGS_mkldnn_ops_on,
-// FLAGS_mkldnn_ops_off and FLAGS_enable_profile. Each comes from the environment variable of its
-// name unless it is set here. An Executor reads them once, when it is constructed.
+// FLAGS_mkldnn_ops_off, FLAGS_enable_profile and FLAGS_check_nan_inf. Each comes from the
+// environment variable of its name unless it is set here. An Executor reads them once, when it is
+// constructed.
 //
 // Names may leave out "FLAGS_". An unknown name or a malformed value throws.
 

@@ -35,7 +35,8 @@ bool AsksForOneDnn(const Op& op) {
 }  // namespace
 
 void CheckFlags() {
-  for (const char* flag : {"use_mkldnn", "mkldnn_ops_on", "mkldnn_ops_off", "enable_profile"}) {
+  for (const char* flag :
+       {"use_mkldnn", "mkldnn_ops_on", "mkldnn_ops_off", "enable_profile", "check_nan_inf"}) {
     GetFlag(flag);
   }
 }
