@@ -22,6 +22,7 @@ StepInfo DescribeNode(const Node& node, int block) {
     if (std::ranges::count(info.sources, source.name) == 0) info.sources.push_back(source.name);
   }
   info.role = op.role;
+  info.near_misses = node.near_misses;
   // A gradient op's first source is the op that it was derived from.
   if (IsBackward(op.role) && !info.sources.empty() && info.sources[0] != op.name) {
     info.forward_op = info.sources[0];

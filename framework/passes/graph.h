@@ -34,6 +34,8 @@ struct Preference {
 struct Node {
   Op op;
   Preference preference;
+  // Each fusion that would have taken it in but for one condition: its name, ": " and the reason.
+  std::vector<std::string> near_misses;
 };
 
 // Adds the source nodes of `from` that `to` lacks.

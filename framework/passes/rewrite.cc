@@ -4,6 +4,7 @@
 #include <deque>
 #include <utility>
 
+#include "framework/passes/near_misses.h"
 #include "framework/passes/size_origins.h"
 #include "framework/tensor_values.h"
 #include "weir/error.h"
@@ -52,12 +53,13 @@ class Walk {
         reads_(graph.CountReads()),
         origins_([this](const std::string& name) { return IsAvailable(name); }) {}
 
-  void Run() {
+  std::vector<NearMiss> Run() {
     for (const std::string& feed : graph_.blocks[0].inputs) {
       Define(feed, graph_.FactsOf(feed));
       if (const auto& dims = graph_.FactsOf(feed).type.dims) origins_.Offer(feed, *dims);
     }
     WalkBlock(0);
+    return std::move(near_misses_);
   }
 
  private:
@@ -249,35 +251,52 @@ class Walk {
       return is_near ? &entry->node : nullptr;
     };
     std::vector<Node> replacement;
+    std::optional<NearMiss> miss;
     const auto applies = [&](const Rewrite& rewrite) {
       return Match::Find(rewrite.match, root, graph_, producer_of, [&](const Match& match) {
         const Node& anchor = rewrite.anchor.empty() ? root : match.node(rewrite.anchor);
-        if (!IsSafe(match, anchor) || (rewrite.require && !rewrite.require(match))) return false;
-        replacement = Replace(rewrite, match, anchor);
-        return true;
+        const std::optional<Obstacle> obstacle = FindObstacle(match, anchor);
+        if (obstacle && obstacle->kind == Obstacle::kInherent) return false;
+        const bool is_met = !rewrite.require || rewrite.require(match);
+        if (!obstacle && is_met) {
+          replacement = Replace(rewrite, match, anchor);
+          return true;
+        }
+        if (!miss && (obstacle ? is_met : !rewrite.needs.empty())) {
+          miss.emplace(rewrite, match, obstacle.value_or(Obstacle{Obstacle::kCondition}));
+        }
+        return false;
       });
     };
-    if (std::ranges::none_of(rewrites_, applies)) return false;
+    if (std::ranges::none_of(rewrites_, applies)) {
+      if (miss) near_misses_.push_back(std::move(*miss));
+      return false;
+    }
     for (const Node& node : replacement) AddReads(node.op);
     DropReads(root.op);
     for (Node& node : replacement) Visit(std::move(node), depth + 1);
     return true;
   }
 
-  bool IsSafe(const Match& match, const Node& anchor) {
+  // What makes the rewrite unsafe, if anything.
+  std::optional<Obstacle> FindObstacle(const Match& match, const Node& anchor) {
     const std::vector<const Node*> nodes = match.nodes();
     const std::vector<std::string> leaves = match.leaves();
+    std::optional<Obstacle> obstacle;
     for (const Node* node : nodes) {
-      const std::string& library = node->preference.library;
-      if (!library.empty() && library != anchor.preference.library) return false;
-      if (node->op.role != anchor.op.role || node->op.outputs.size() != 1) return false;
+      if (node->op.role != anchor.op.role || node->op.outputs.size() != 1) return Obstacle{};
       const std::string& output = node->op.outputs[0];
+      const std::string& library = node->preference.library;
+      if (!library.empty() && library != anchor.preference.library) {
+        obstacle = {Obstacle::kOtherLibrary, output};
+      }
       if (node == &match.root()) continue;
+      if (std::ranges::count(leaves, output) > 0) return Obstacle{};
       int64_t inside = 0;
       for (const Node* reader : nodes) inside += std::ranges::count(reader->op.inputs, output);
-      if (inside != reads_[output] || std::ranges::count(leaves, output) > 0) return false;
+      if (inside != reads_[output]) obstacle = {Obstacle::kReadOutside, output};
     }
-    return true;
+    return obstacle;
   }
 
   std::vector<Node> Replace(const Rewrite& rewrite, const Match& match, const Node& anchor) {
@@ -305,6 +324,7 @@ class Walk {
   NameMap<Entry*> producers_;
   std::unordered_map<std::string, std::string> aliases_;
   SizeOrigins origins_;
+  std::vector<NearMiss> near_misses_;
   std::deque<Entry>* entries_ = nullptr;
   int block_ = 0;
   // No rewrite takes in an entry before this position: an op with effects lies in between.
@@ -319,8 +339,9 @@ void Optimize(Graph& graph, const Folder& fold, const Fusions& fusions) {
   // Shape arithmetic goes first: until it has, its ops count as readers and would block fusions.
   Walk(graph, &fold, {}).Run();
   graph.Prune();
-  Walk(graph, &fold, fusions.rewrites).Run();
+  const std::vector<NearMiss> near_misses = Walk(graph, &fold, fusions.rewrites).Run();
   graph.Prune();
+  NoteNearMisses(near_misses, graph);
   for (const auto& pass : fusions.passes) pass(graph);
 }
 

@@ -20,6 +20,9 @@ struct Rewrite {
   std::string anchor;
   // May be absent.
   std::function<bool(const Match&)> require;
+  // What `require` asks for, in words that follow "it needs". If set, a match that fails only that
+  // is reported as a near miss.
+  std::string needs;
   // Returns the variable that stands for the root's output.
   std::function<std::string(const Match&, Emitter&)> replace;
   // Whether the backward pass should see the replacement, whose gradient is cheaper.

@@ -73,6 +73,7 @@ Rewrite FuseRmsNorm() {
       .name = "rms_norm",
       .match = Either({Call("div", {x, root}), Call("mul", {x, inverse})}),
       .require = [](const Match& m) { return FirstTrailingAxis(m, "mean") < 0; },
+      .needs = "a mean over the last axes, with keepdims",
       .replace =
           [](const Match& m, Emitter& e) {
             return e.Call(
@@ -176,6 +177,7 @@ Rewrite FuseAttention() {
       .match = Call("matmul", {Either({guarded, softmax}), Any("v")}).As("mix"),
       .anchor = "softmax",
       .require = IsAttention,
+      .needs = "a softmax over the keys, and operands of known rank",
       .replace = EmitAttention,
   };
 }

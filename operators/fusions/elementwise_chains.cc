@@ -42,6 +42,9 @@ Node Fuse(const Graph& graph, const std::vector<const Node*>& members) {
     }
     results.push_back(member->op.outputs[0]);
     MergeSources(member->op, fused.op);
+    for (const std::string& miss : member->near_misses) {
+      if (std::ranges::count(fused.near_misses, miss) == 0) fused.near_misses.push_back(miss);
+    }
   }
   std::vector<std::string> values = inputs;
   values.insert(values.end(), results.begin(), results.end());

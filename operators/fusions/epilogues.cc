@@ -129,6 +129,7 @@ Rewrite FuseConvBatchNorm() {
                    .As("norm"),
       .anchor = "product",
       .require = [](const Match& m) { return CanFoldIntoConv(m) && RankOf(m, "norm") >= 0; },
+      .needs = "f32 or f64 weights, and nothing but a bias between the two ops",
       .replace = EmitFoldedBatchNorm,
   };
 }

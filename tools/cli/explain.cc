@@ -58,6 +58,7 @@ std::string PlanText(const Program& program, const std::vector<StepInfo>& steps)
               {step.reason + (step.override_unmet ? " (override not honoured)" : "")});
     for (const std::string& refusal : step.declined)
       AddDetail(table, indent, "declined", {refusal});
+    for (const std::string& miss : step.near_misses) AddDetail(table, indent, "not fused", {miss});
   }
   return fmt::format("{}\n{}: {}\n", table.Text(), Counted(std::ssize(steps), "step"),
                      CountByLibrary(steps));
