@@ -38,8 +38,8 @@ class CommandsTest : public CommandTest {
 TEST_F(CommandsTest, HelpAndVersion) {
   EXPECT_THAT(Weir({"--version"}).out, ContainsRegex("^weir [0-9]+\\.[0-9]+\\.[0-9]+\n$"));
   const std::string overview = Weir({"--help"}).out;
-  for (const std::string command : {"info", "run", "bench", "profile", "explain", "train",
-                                    "convert", "check", "ops", "devices", "demo"}) {
+  for (const std::string command : {"info", "run", "bench", "profile", "diff", "compare", "explain",
+                                    "train", "convert", "check", "ops", "devices", "demo"}) {
     EXPECT_THAT(overview, HasSubstr("  " + command + " "));
     const Outcome help = Weir({command, "--help"});
     EXPECT_TRUE(Succeeds(help));

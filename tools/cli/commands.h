@@ -43,8 +43,15 @@ struct Options {
   std::string converted;
   std::string output;
   std::string log;
+  std::string html;
 
-  // For `check`. A tolerance that is left out is the case's own.
+  // For `diff`. The numbers are percentages.
+  std::string profile_before;
+  std::string profile_after;
+  std::optional<double> threshold;
+  double least_share = 1;
+
+  // For `check` and `compare`. A tolerance that is left out is the case's or the dtype's own.
   std::vector<std::string> folders;
   std::optional<double> rtol;
   std::optional<double> atol;
@@ -57,6 +64,8 @@ Command InfoCommand();
 Command RunCommand();
 Command BenchCommand();
 Command ProfileCommand();
+Command DiffCommand();
+Command CompareCommand();
 Command ExplainCommand();
 Command TrainCommand();
 Command ConvertCommand();

@@ -15,6 +15,7 @@ class Job {
  public:
   explicit Job(const Options& options);
 
+  const Model& model() const { return model_; }
   const Program& program() const { return model_.program; }
   const Executor& executor() const { return executor_; }
   const std::vector<Input>& inputs() const { return inputs_; }

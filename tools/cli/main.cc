@@ -20,13 +20,14 @@ Environment:
   FLAGS_mkldnn_ops_on=TYPES   oneDNN for these op types (comma-separated)
   FLAGS_mkldnn_ops_off=TYPES  no oneDNN for these op types
   FLAGS_enable_profile=1      run, bench and train also print the profile
+  FLAGS_check_nan_inf=1       fail at the first op that makes a NaN or an infinity
 
 Exit status: 0 done, 1 the job failed, 2 wrong usage.)";
 
 // In the order of the help.
 std::vector<Command> AllCommands() {
-  return {InfoCommand(),    RunCommand(),     BenchCommand(), ProfileCommand(),
-          ExplainCommand(), ConvertCommand(), TrainCommand(), CheckCommand(),
+  return {InfoCommand(),    RunCommand(),     BenchCommand(),   ProfileCommand(), DiffCommand(),
+          CompareCommand(), ExplainCommand(), ConvertCommand(), TrainCommand(),   CheckCommand(),
           OpsCommand(),     DevicesCommand(), DemoCommand()};
 }
 

@@ -26,7 +26,8 @@ bool IsSameFile(const fs::path& a, const fs::path& b) {
 }
 
 std::vector<std::string> ReportPaths(const Options& options) {
-  std::vector<std::string> paths = {options.trace, options.dot, options.output, options.log};
+  std::vector<std::string> paths = {options.trace, options.dot, options.output, options.log,
+                                    options.html};
   if (options.json != kStandardOutput) paths.push_back(options.json);
   std::erase(paths, "");
   return paths;
@@ -51,6 +52,14 @@ void Tell(std::string_view kind, std::string_view message) {
   }
   // There is nowhere to report a failure of this.
   std::fputs(text.c_str(), stderr);
+}
+
+void MakeFolder(const std::string& path, std::string_view option) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (!error) return;
+  Fail("cannot make the folder {}: {}. Give {} a path where a folder can be.", Quoted(path),
+       ToLower(error.message()), option);
 }
 
 void CheckWritable(const std::string& path) {

@@ -19,6 +19,8 @@ void Tell(std::string_view kind, std::string_view message);
 inline void Note(std::string_view message) { Tell("note", message); }
 inline void Warn(std::string_view message) { Tell("warning", message); }
 
+// With its parents. An error names the option that gave the path.
+void MakeFolder(const std::string& path, std::string_view option);
 // Throws unless the file could be written now. It leaves nothing behind.
 void CheckWritable(const std::string& path);
 // Throws if a report could not be written, or would replace the model or another report.

@@ -1,10 +1,11 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <limits>
 
 #include "framework/formats/npy.h"
-#include "platform/fail.h"
 #include "platform/runtime/convert.h"
 #include "platform/strings.h"
 #include "tools/cli/commands.h"
@@ -72,20 +73,13 @@ std::string OutputPath(const std::filesystem::path& folder, size_t index) {
   return (folder / fmt::format("output_{}.npy", index)).string();
 }
 
-void MakeOutputFolder(const std::string& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    Fail("cannot make the folder {}: {}. Give --output-dir a path where a folder can be.",
-         Quoted(folder), ToLower(error.message()));
-  }
-  CheckWritable(OutputPath(folder, 0));
-}
-
 void RunModel(const Options& options) {
   const bool saves = !options.output_dir.empty();
   // Before the reports' paths are checked, since they may lie in this folder.
-  if (saves) MakeOutputFolder(options.output_dir);
+  if (saves) {
+    MakeFolder(options.output_dir, "--output-dir");
+    CheckWritable(OutputPath(options.output_dir, 0));
+  }
   const Job job(options);
   for (size_t i = 1; saves && i < job.fetch_names().size(); ++i) {
     CheckWritable(OutputPath(options.output_dir, i));

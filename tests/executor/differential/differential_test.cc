@@ -9,6 +9,7 @@
 #include <latch>
 #include <thread>
 
+#include "executor/checks/compare.h"
 #include "framework/formats/text_format.h"
 #include "framework/tensor_values.h"
 #include "tests/executor/differential/graph_maker.h"
@@ -144,6 +145,26 @@ TEST(RandomGraphs, AgreeWithTheirOpsRunOneByOne) {
               ::testing::IsSupersetOf({"attention", "conv", "empty", "fused_elementwise", "if",
                                        "layer_norm", "linear", "reorder", "view", "while"}));
   EXPECT_EQ(seen.contains("onednn"), HasOneDnn());
+}
+
+TEST(RandomGraphs, RaiseNoFalseAlarmInCompare) {
+  int64_t calls = 0;
+  int64_t skipped = 0;
+  for (unsigned seed = 0; seed < kQuickGraphs; ++seed) {
+    const RandomGraph graph = GraphMaker(seed).Make();
+    const ExecutorOptions options = WaysToRun(graph.model.program, seed)[1 + seed % 3].second;
+    for (const Trial& trial : graph.trials) {
+      const Comparison comparison =
+          CompareWithPlainPath(graph.model, trial.feeds, {}, {.executor = options});
+      for (const StepDifference& one : comparison.departures) {
+        ADD_FAILURE() << "seed " << seed << ", " << one.step.name << ": " << one.difference.Text();
+      }
+      skipped += std::ssize(comparison.skipped_steps);
+      calls += comparison.compared_calls;
+    }
+  }
+  // Only a step that reads the shape of an `if` or a `while` which the plan drops.
+  EXPECT_LT(1000 * skipped, calls);
 }
 
 TEST(RandomGraphs, AgreeOnEightThreadsAtOnce) {
