@@ -1,4 +1,4 @@
-// The commands that find what is slow or wrong: diff and compare.
+// The commands that find what is slow or wrong: profile, diff and compare.
 
 #include <gmock/gmock.h>
 
@@ -37,14 +37,15 @@ class DiagnosisTest : public CommandTest {
   }
 
   // In f32, 1 + 1e8 - 1e8 is 0, but 1 once the two biases have been folded into one.
-  void WriteCancellingModel() const {
+  void WriteCancellingModel(const std::string& name = "conv") const {
     WriteModel("cancel.weir", R"(
       input x: f32[1, 1, 2, 2]
       parameter w: f32[1, 1, 1, 1] = {1}
       parameter up: f32[1] = {1e8}
       parameter down: f32[1, 1, 1] = {-1e8}
       a = abs(x)
-      b = conv(a, w, up) @name(conv)
+      b = conv(a, w, up) @name()" +
+                                  name + R"()
       c = add(b, down) @name(shift)
       y = neg(c)
       output y)");
@@ -116,6 +117,61 @@ TEST_F(DiagnosisTest, CompareFindsAFusionThatRoundsOtherwise) {
   const Words again = SplitList(report["reproducer_command"].get<std::string>(), ' ');
   EXPECT_TRUE(Ends(Weir({again.begin() + 1, again.end()}), 1, {"conv \"conv\"", "departs"}));
   EXPECT_TRUE(Ends(Weir(command), 1, {"new/bug", "is in use"}));
+}
+
+TEST_F(DiagnosisTest, NamesStayTextInEveryOutput) {
+  const std::string name = "a\"b', </script><!-- é\n\x1b/* profile */";
+  const std::string shown = R"(b', </script><!-- é\n\x1b/* profile */)";
+  WriteCancellingModel(R"("a\"b', </script><!-- é\n\x1b/* profile */")");
+  const auto expect_text = [&](const Outcome& outcome) {
+    EXPECT_THAT(outcome.out + outcome.err, AllOf(HasSubstr(shown), Not(HasSubstr("\x1b"))));
+  };
+  const auto json_in = [&](const char* file) { return json::parse(folder_.Read(file)); };
+  const auto has_name = [&](const json& list) {
+    return std::ranges::any_of(list, [&](const json& item) {
+      return item.value("name", "") == name ||
+             item.value("args", json::object()).value("name", "") == name;
+    });
+  };
+
+  expect_text(Weir({"profile", "cancel.weir", "--runs", "2", "--memory", "--json", "p.json",
+                    "--trace", "t.json", "--html", "p.html"}));
+  EXPECT_TRUE(has_name(json_in("p.json")["ops"]));
+  EXPECT_TRUE(has_name(json_in("t.json")["traceEvents"]));
+  // As a browser reads it: up to the first end tag.
+  const std::string page = folder_.Read("p.html");
+  const size_t start = page.find('>', page.find("id=\"data\"")) + 1;
+  const std::string data = page.substr(start, page.find("</script", start) - start);
+  EXPECT_THAT(data, Not(HasSubstr("<")));
+  EXPECT_TRUE(has_name(json::parse(data)["ops"]));
+
+  expect_text(Weir({"diff", "p.json", "p.json", "--min-change", "0", "--json", "d.json"}));
+  EXPECT_TRUE(has_name(json_in("d.json")["ops"]));
+
+  expect_text(Weir({"compare", "cancel.weir", "--input", "x.npy", "--json", "c.json",
+                    "--reproducer", "it's a bug"}));
+  EXPECT_TRUE(has_name(json_in("c.json")["departures"]));
+  EXPECT_THAT(json_in("c.json")["reproducer_command"].get<std::string>(),
+              HasSubstr(R"(compare 'it'\''s a bug/step.weir' )"));
+  expect_text(Weir({"explain", "it's a bug/step.weir"}));
+
+  environment_ = {"FLAGS_check_nan_inf=1"};
+  WriteModel("nan.weir", R"(
+    input x: f32[8]
+    a = abs(x); b = neg(a)
+    y = log(b) @name("b', </script><!-- é\n\x1b/* profile */")
+    output y)");
+  expect_text(Weir({"run", "nan.weir"}));
+}
+
+TEST_F(DiagnosisTest, ProfileReportsMemoryAndChecksThePagesPath) {
+  json report =
+      json::parse(Weir({"profile", "dense.weir", "--runs", "2", "--memory", "--json", "-"}).out);
+  EXPECT_GT(report.at("memory").at("peak_bytes"), 0);
+  EXPECT_GT(report.at("load_ms"), 0);
+  EXPECT_TRUE(report.at("findings").is_array());
+  EXPECT_TRUE(Ends(Weir({"profile", "dense.weir", "--html", "dense.weir"}), 1, {"would replace"}));
+  EXPECT_TRUE(Ends(Weir({"profile", "dense.weir", "--html", "no/p.html"}), 1, {"no/p.html"}));
 }
 
 TEST_F(DiagnosisTest, NanFlagNamesTheOp) {

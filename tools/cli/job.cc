@@ -33,7 +33,7 @@ Job::Job(const Options& options)
 
   const Stopwatch preparing;
   prepared_ = executor_.Prepare(model_.program, model_.scope, std::move(names), options.fetches);
-  load_ms_ += preparing.ms();
+  prepare_ms_ = preparing.ms();
   WarnOfIdleSettings(model_.program, options.executor);
 }
 

@@ -20,8 +20,9 @@ class Job {
   const Executor& executor() const { return executor_; }
   const std::vector<Input>& inputs() const { return inputs_; }
   const std::vector<std::string>& fetch_names() const { return prepared_->fetch_names(); }
-  // Load and Prepare, without the time spent on inputs.
+  // Neither counts the time spent on inputs.
   double load_ms() const { return load_ms_; }
+  double prepare_ms() const { return prepare_ms_; }
 
   std::vector<Tensor> Run() const { return prepared_->Run(feeds_); }
   // Both warn of overrides that could not be honoured. That takes choosing the kernels, so it must
@@ -40,6 +41,7 @@ class Job {
   std::vector<Tensor> feeds_;
   std::optional<PreparedProgram> prepared_;
   double load_ms_ = 0;
+  double prepare_ms_ = 0;
 };
 
 // The executor's options, with a clock for --timeout that starts now.

@@ -4,11 +4,11 @@
 
 #include <numeric>
 
-#include "executor/profiler/report.h"
 #include "platform/system.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/job.h"
 #include "tools/cli/output.h"
+#include "tools/cli/profile_reports.h"
 #include "tools/cli/shared_options.h"
 #include "tools/cli/timing.h"
 
@@ -37,7 +37,7 @@ void BenchModel(const Options& options) {
     text += fmt::format("{:<12}{:>12} ms\n", label, FormatMilliseconds(ms));
     report.Set(std::move(key), ms);
   };
-  add("load", "load_ms", job.load_ms());
+  add("load", "load_ms", job.load_ms() + job.prepare_ms());
   add("first run", "first_run_ms", first_run_ms);
   add("min", "min_ms", times.front());
   add("median", "median_ms", Percentile(times, 50));
@@ -62,11 +62,10 @@ void ProfileModel(const Options& options) {
   const auto run = [&] { job.Run(); };
   TimeCalls(profiled.executor.profile_warmup, {}, run);
   TimeCalls(options.runs, kProfilingBudget, run);
-  const Profile profile = job.executor().profile();
+  Profile profile = job.executor().profile();
+  profile.load_ms = job.load_ms();
   job.CheckOverrides();
-
-  if (!options.trace.empty()) WriteTrace(options.trace, profile, "--runs");
-  Publish(options, profile.Table(options.order), job.Describe(ProfileJson(profile)));
+  PublishProfile(options, std::move(profile), job.Describe({}), "--runs");
 }
 
 void DeclareRunCounts(Arguments& arguments, Options& options, const std::string& warmup_help) {
@@ -99,8 +98,9 @@ Command BenchCommand() {
 
 Command ProfileCommand() {
   return {.name = "profile",
-          .summary = "Time every op",
-          .examples = {"weir profile resnet.onnx --sort avg",
+          .summary = "Time every op, and say what costs most",
+          .examples = {"weir profile resnet.onnx --memory --html report.html",
+                       "weir profile resnet.onnx --sort avg",
                        "weir profile resnet.onnx --opt-level 0 --trace trace.json"},
           .declare = DeclareProfileOptions,
           .run = ProfileModel};

@@ -95,13 +95,6 @@ void Publish(const Options& options, std::string_view text, const JsonObject& js
   Print(text);
 }
 
-void WriteTrace(const std::string& path, const Profile& profile, std::string_view option) {
-  WriteFileAtomically(path, profile.ChromeTrace());
-  if (profile.dropped_events == 0) return;
-  Note(fmt::format("the trace leaves out the last {}. Lower {} to keep them all.",
-                   Counted(profile.dropped_events, "event"), option));
-}
-
 std::string Counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

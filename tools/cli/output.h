@@ -31,9 +31,6 @@ void ProtectFromReports(const Options& options, const std::string& file, std::st
 // Writes the JSON if it was asked for, then prints the text. `--json -` prints the JSON instead.
 void Publish(const Options& options, std::string_view text, const JsonObject& json);
 
-// Says so if the trace is cut short, and that lowering `option` would help.
-void WriteTrace(const std::string& path, const Profile& profile, std::string_view option);
-
 // "1 step", "2 steps".
 std::string Counted(int64_t count, std::string_view noun);
 // "512 B", "97.5 MiB".

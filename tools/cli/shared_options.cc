@@ -108,6 +108,9 @@ void DeclareProfileReports(Arguments& arguments, Options& options) {
       {{"order", kExecution}, {"avg", kAvg}, {"min", kMin}, {"max", kMax}, {"name", kName}},
       "(default: order)");
   arguments.AddPath("--trace", options.trace, "Write a timeline for Perfetto or chrome://tracing");
+  arguments.AddPath("--html", options.html, "Write the report as one page that works offline");
+  arguments.AddFlag("--memory", options.executor.profile_memory, true,
+                    "Also follow every tensor: memory over time, and what is live at the peak");
 }
 
 }  // namespace weir::cli

@@ -2,7 +2,6 @@
 #include <optional>
 #include <utility>
 
-#include "executor/profiler/report.h"
 #include "executor/training/checkpoint.h"
 #include "executor/training/ranks.h"
 #include "platform/atomic_file.h"
@@ -13,6 +12,7 @@
 #include "tools/cli/interrupt.h"
 #include "tools/cli/job.h"
 #include "tools/cli/output.h"
+#include "tools/cli/profile_reports.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/train_options.h"
 #include "tools/cli/training_log.h"
@@ -47,8 +47,8 @@ void CheckOutputs(const Options& options) {
 }
 
 bool WantsProfile(const Options& options) {
-  return !options.json.empty() || !options.trace.empty() ||
-         GetFlag("FLAGS_enable_profile") == "true";
+  return !options.json.empty() || !options.trace.empty() || !options.html.empty() ||
+         options.executor.profile_memory || GetFlag("FLAGS_enable_profile") == "true";
 }
 
 TrainerOptions TrainerOptionsOf(const Options& options, const Program& program) {
@@ -96,13 +96,12 @@ void CheckOverrides(const Profile& profile) {
 
 void ReportProfile(const Options& options, const Profile& profile) {
   if (!WantsProfile(options)) return;
-  if (!options.trace.empty()) WriteTrace(options.trace, profile, "--steps");
-  JsonObject report = ProfileJson(profile);
-  report.Set("model", options.model)
+  JsonObject about;
+  about.Set("model", options.model)
       .Set("place", options.place)
       .Set("threads", Executor(CPUPlace(), options.executor).threads())
       .Set("opt_level", options.executor.opt_level);
-  Publish(options, "\n" + profile.Table(options.order), report);
+  PublishProfile(options, profile, about, "--steps", "\n");
 }
 
 std::string DescribeInterruption(const Options& options, const Trainer& trainer) {
