@@ -25,8 +25,10 @@ std::string Counted(int64_t count, std::string_view noun) {
 }
 
 std::string OverrideOption(const StepInfo& step, std::string_view library) {
-  return Printable(
-      fmt::format("`--override {}`", ForShell(step.name + "=" + std::string(library))));
+  // The planner may have made up the step's own name.
+  const bool is_source = step.sources.empty() || std::ranges::count(step.sources, step.name) > 0;
+  const std::string pin = fmt::format("{}={}", is_source ? step.name : step.sources[0], library);
+  return Printable(fmt::format("`--override {}`", ForShell(pin)));
 }
 
 class Diagnosis {
@@ -90,9 +92,12 @@ class Diagnosis {
   // What the library that was asked for said, if the step ended on `cpu` all the same.
   static std::string RefusalOf(const StepInfo& step) {
     if (step.library != kCpuLibrary || step.reason.starts_with("automatic")) return "";
-    const auto refusal = std::ranges::find_if(
-        step.declined, [](const std::string& text) { return !text.starts_with(kCpuLibrary); });
-    return refusal == step.declined.end() ? "" : *refusal;
+    // The first ones may be of a composite op that this step is a part of.
+    std::string refusal;
+    for (const std::string& text : step.declined) {
+      if (!text.starts_with(kCpuLibrary)) refusal = text;
+    }
+    return refusal;
   }
 
   void FindFallbacks() {
@@ -101,13 +106,16 @@ class Diagnosis {
     };
     for (const auto& [type, group] : GroupBy(key_of)) {
       const StepInfo& step = Slowest(group);
+      const std::string refusal = Printable(RefusalOf(step));
+      const bool has_none = refusal.find(": no kernel for ") != std::string::npos;
       findings_.push_back(
           {"fallback",
-           fmt::format("{} fell back to the cpu library, despite {}. The refusal: {}.",
-                       Subject(group), Printable(step.reason), Printable(RefusalOf(step))),
+           fmt::format("{} fell back to the cpu library, despite {} ({}).", Subject(group),
+                       Printable(step.reason), refusal),
            TimeOf(group),
-           fmt::format("Change what the refusal names, such as a dtype, in the model. If cpu "
-                       "serves it well enough, say so with {}, which also lets it fuse there.",
+           fmt::format("{}The cost is the steps' whole time, which may be no loss. To keep one on "
+                       "cpu, where it can fuse with its neighbours there, use {}.",
+                       has_none ? "" : "See whether the model can avoid the cause. ",
                        OverrideOption(step, kCpuLibrary)),
            group});
     }
@@ -155,10 +163,12 @@ class Diagnosis {
       }
       findings_.push_back(
           {"reorders",
-           fmt::format("Tensors are moved to another layout in {}. The costliest lies between {} "
-                       "and {}.",
-                       Counted(std::ssize(group), "reorder"), describe(writer, "an input"),
-                       describe(reader, "an output")),
+           fmt::format("{} lies between {} and {}.",
+                       group.size() == 1
+                           ? "A reorder into another layout"
+                           : fmt::format("There are {} reorders into another layout. The costliest",
+                                         group.size()),
+                       describe(writer, "an input"), describe(reader, "an output")),
            TimeOf(group), remedy, group});
     }
   }

@@ -3,12 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "platform/strings.h"
 
 namespace weir {
 namespace {
+
+// Keeps planning linear in the size of the graph.
+constexpr ptrdiff_t kMaxSearchedNodes = 256;
 
 class Explainer {
  public:
@@ -45,6 +49,29 @@ class Explainer {
     std::vector<const Op*> readers;
   };
 
+  // Whether the match needs something that is computed from the variable outside it, as in
+  // h + f(h). Then the model is of another form, and nothing was missed.
+  bool FeedsBack(const NearMiss& miss, const std::string& variable) const {
+    const Node* first = uses_.at(variable).writer;
+    const Node* root = uses_.at(miss.outputs[0]).writer;
+    std::unordered_set<std::string> derived;
+    const auto is_derived = [&](const std::string& name) { return derived.contains(name); };
+    for (const Node& node : std::span(first + 1, std::min(root - first, kMaxSearchedNodes))) {
+      const Op& op = node.op;
+      const bool reads_derived = std::ranges::any_of(op.inputs, is_derived);
+      if (IsMatched(miss, op)) {
+        if (reads_derived) return true;
+      } else if (reads_derived || std::ranges::count(op.inputs, variable) > 0) {
+        derived.insert(op.outputs.begin(), op.outputs.end());
+      }
+    }
+    return false;
+  }
+
+  static bool IsMatched(const NearMiss& miss, const Op& op) {
+    return !op.outputs.empty() && std::ranges::count(miss.outputs, op.outputs[0]) > 0;
+  }
+
   // Empty if it is not worth a report.
   std::string ReasonFor(const NearMiss& miss) const {
     if (miss.obstacle.kind == Obstacle::kCondition) return "it needs " + miss.rewrite->needs;
@@ -54,13 +81,12 @@ class Explainer {
       return fmt::format("{} is pinned to {} by {}", Quoted(writer.op.name),
                          writer.preference.library, Printable(writer.preference.reason));
     }
+    if (FeedsBack(miss, variable)) return "";
     const Op* outsider = nullptr;
     for (const Op* reader : uses_.at(variable).readers) {
       // What the backward pass needs must be kept, whatever else changes.
       if (reader->role != writer.op.role) return "";
-      if (reader->outputs.empty() || std::ranges::count(miss.outputs, reader->outputs[0]) == 0) {
-        outsider = reader;
-      }
+      if (!IsMatched(miss, *reader)) outsider = reader;
     }
     if (outsider != nullptr) {
       return fmt::format("{} is also read by {} {}", Quoted(variable), outsider->type,

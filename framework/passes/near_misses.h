@@ -30,7 +30,7 @@ struct NearMiss {
 
   const Rewrite* rewrite;
   Obstacle obstacle;
-  // What the matched ops write.
+  // What the matched ops write, the root first.
   std::vector<std::string> outputs;
   // That of the op which would have taken in the others; empty if all would have been replaced.
   std::string anchor;

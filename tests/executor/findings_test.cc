@@ -64,7 +64,7 @@ TEST(FindingsTest, SlowStepsCostWhatTheLimitWouldSave) {
   const std::vector<Finding> findings = FindingsFor({
       Timed({.name = "fine", .type = "conv"}, 20, 1e9),
       Timed({.name = "second", .type = "conv"}, 10, 4e7),
-      Timed({.name = "first", .type = "conv"}, 20, 8e7),
+      Timed({.name = "first", .type = "conv", .sources = {"whole"}}, 20, 8e7),
       Timed({.name = "moves", .type = "pad", .kernel = "pad"}, 5, 0, 1e6),
       Timed({.name = "trifle", .type = "tile"}, 0.9, 0, 1e3),
       stalled,
@@ -76,7 +76,7 @@ TEST(FindingsTest, SlowStepsCostWhatTheLimitWouldSave) {
   EXPECT_THAT(findings[0].text,
               HasSubstr("\"first\" and 1 more step reach 4% of this machine's 100 GFLOP/s"));
   if (HasOneDnn()) {
-    EXPECT_THAT(findings[0].remedy, HasSubstr("--override first=onednn"));
+    EXPECT_THAT(findings[0].remedy, HasSubstr("--override whole=onednn"));
   }
   EXPECT_DOUBLE_EQ(findings[1].cost_ms, 4.9);
   EXPECT_THAT(findings[1].text, HasSubstr("reaches 2% of this machine's 10 GB/s"));

@@ -61,6 +61,12 @@ TEST(NearMissTest, ForgetsWhatALaterFusionMends) {
               IsEmpty());
 }
 
+TEST(NearMissTest, ASkipConnectionAroundLaterOpsIsNone) {
+  EXPECT_THAT(
+      NearMisses(std::string(kLayer) + "b = softmax(a); c = neg(b); y = add(a, c); output y"),
+      IsEmpty());
+}
+
 TEST(NearMissTest, SurvivesInAChain) {
   EXPECT_THAT(NearMisses(std::string(kLayer) + "b = relu(a); y = neg(b) @name(last); output y, a"),
               ElementsAre("last <- activation: \"a\" is fetched"));

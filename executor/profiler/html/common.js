@@ -7,6 +7,8 @@ const ops = profile.ops;
 ops.forEach((op, index) => { op.index = index; });
 
 const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
+const greatest = (items, valueOf) =>
+    items.reduce((most, item) => Math.max(most, valueOf(item)), -Infinity);
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 /** The text with invisible characters, and those that turn text around, written as escapes. */
@@ -55,13 +57,15 @@ function threeDigits(value) {
 function withUnit(value, step, units) {
   let unit = 0;
   for (; value >= step && unit + 1 < units.length; ++unit) value /= step;
-  return `${unit === 0 ? Math.round(value) : threeDigits(value)} ${units[unit]}`;
+  return `${unit === 0 ? Math.round(value) : threeDigits(value)}\u00a0${units[unit]}`;
 }
 
 const formatTime = (ms) => withUnit(Math.max(ms, 0) * 1e6, 1000, ['ns', '\u00b5s', 'ms', 's']);
 const formatBytes = (bytes) => withUnit(bytes, 1024, ['B', 'KiB', 'MiB', 'GiB']);
 const formatFlops = (flops) => withUnit(flops, 1000, ['FLOP', 'kFLOP', 'MFLOP', 'GFLOP', 'TFLOP']);
 const formatPercent = (fraction) => (100 * (fraction || 0)).toFixed(1) + '%';
+// Past the limit, the figure says only that the step moved less than its operands hold.
+const formatLimitShare = (fraction) => fraction > 1 ? '>100%' : formatPercent(fraction);
 const shareOfRun = (ms) => formatPercent(ms / profile.run_ms);
 const counted = (count, noun) => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 

@@ -14,6 +14,7 @@ const stepTable = new StepTable();
 showHeader();
 showTiles();
 showFindings(stepTable);
+showSlowest();
 showBreakdown(stepTable);
 showTimeline();
 showMemory();

@@ -10,20 +10,26 @@ const CATEGORY_COLORS = new Map([
 
 const categoryLabel = (name) => name.replace('_', ' ');
 
+const isWeights = (category) => category === 'parameter' || category === 'packed_weights';
+const weightBytes = (memory) =>
+    sum(memory.live_at_peak, ({category, bytes}) => isWeights(category) ? bytes : 0);
+
 class MemoryChart extends Chart {
-  constructor(memory) {
+  constructor(memory, hidesWeights) {
     super('memory-chart');
     this.memory = memory;
     this.moments = memory.timeline;
     this.layers = [...CATEGORY_COLORS]
-        .map(([name, color]) => ({name, color, index: memory.categories.indexOf(name), shown: true}))
+        .map(([name, color]) => ({name, color, index: memory.categories.indexOf(name)}))
         .filter(({index}) => this.moments.some((moment) => moment.bytes[index] > 0));
     for (const layer of this.layers) {
+      layer.shown = !(hidesWeights && isWeights(layer.name));
       const toggle = button('button.plain', () => {
         toggle.ariaPressed = layer.shown = !layer.shown;
         this.draw();
       }, colored('span.swatch', layer.color), categoryLabel(layer.name));
-      byId('memory-legend').append(Object.assign(toggle, {ariaPressed: true, title: 'Hide or show'}));
+      toggle.ariaPressed = layer.shown;
+      byId('memory-legend').append(toggle);
     }
   }
 
@@ -60,7 +66,7 @@ class MemoryChart extends Chart {
     const {left, right, top, bottom} = this.area;
     const layers = this.layers.filter((layer) => layer.shown);
     const totalOf = (moment) => sum(layers, ({index}) => moment.bytes[index]);
-    const most = this.moments.reduce((bytes, moment) => Math.max(bytes, totalOf(moment)), 4);
+    const most = Math.max(greatest(this.moments, totalOf), 4);
     const yOf = (bytes) => bottom - (bottom - top) * bytes / most;
 
     const power = Math.min(Math.floor(Math.log2(most / 2) / 10), 3);
@@ -86,7 +92,7 @@ class MemoryChart extends Chart {
     const x = this.xOf(this.memory.peak_moment + 0.5);
     const onLeft = x > (left + right) / 2;
     this.box(x - 1, 4, 2, bottom - 4, '--warning');
-    this.text(`peak: ${formatBytes(this.memory.peak_bytes)}`, x + (onLeft ? -6 : 6), 11,
+    this.text(`peak: ${formatBytes(this.memory.peak_bytes)} in all`, x + (onLeft ? -6 : 6), 11,
               onLeft ? 'right' : 'left', '--warning');
   }
 }
@@ -116,10 +122,12 @@ function showMemory() {
   const op = ops[memory.peak_op];
   note.append(`The peak is ${formatBytes(memory.peak_bytes)}`,
               ...(op ? [', in ', button('button.plain.link', () => select(op), printable(op.name))] : []),
-              '. Click a category to hide it.');
+              '. Click a category to hide or show it.');
+  const hidesWeights = weightBytes(memory) > 0.8 * memory.peak_bytes;
+  if (hidesWeights) note.append(' The weights start hidden, since they would dwarf the rest.');
   if (memory.dropped_moments > 0) {
     note.append(` The chart leaves out the last ${counted(memory.dropped_moments, 'step')}.`);
   }
-  new MemoryChart(memory);
+  new MemoryChart(memory, hidesWeights);
   listLiveAtPeak(memory);
 }

@@ -4,7 +4,7 @@ class Roofline extends Chart {
   constructor(plotted) {
     super('roofline-chart');
     const {gflops, gbytes_per_s: bandwidth} = profile.limits;
-    const longest = plotted.reduce((most, op) => Math.max(most, op.avg_ms), 0);
+    const longest = greatest(plotted, (op) => op.avg_ms);
     const largest = plotted.length > 1000 ? 4 : 11;
     // Coordinates are powers of ten. Small dots come last, to lie on top.
     this.dots = plotted.sort((a, b) => b.avg_ms - a.avg_ms).map((op) => ({
@@ -13,16 +13,17 @@ class Roofline extends Chart {
       y: Math.log10(op.gflops),
       radius: 2.5 + (largest - 2.5) * Math.sqrt(op.avg_ms / longest),
     }));
-    this.ridge = gflops > 0 && bandwidth > 0 ? {x: Math.log10(gflops / bandwidth), y: Math.log10(gflops)} : null;
-    const range = (axis) => {
-      const values = [...this.dots, this.ridge ?? this.dots[0]].map((dot) => dot[axis]);
-      return [values.reduce((a, b) => Math.min(a, b)) - 0.4, values.reduce((a, b) => Math.max(a, b)) + 0.4];
-    };
-    [this.xRange, this.yRange] = [range('x'), range('y')];
-    if (this.ridge) {
-      this.xRange = [Math.min(this.xRange[0], this.ridge.x - 1.2), Math.max(this.xRange[1], this.ridge.x + 1)];
-      this.yRange[0] = Math.min(this.yRange[0], this.ridge.y - 1.3);
+    const hasRoof = gflops > 0 && bandwidth > 0;
+    this.ridge = hasRoof && {x: Math.log10(gflops / bandwidth), y: Math.log10(gflops)};
+    // Some of the roof shows on either side of its ridge.
+    const shown = [...this.dots];
+    if (hasRoof) {
+      const {x, y} = this.ridge;
+      shown.push({x: x - 0.8, y: y - 0.9}, {x: x + 0.6, y});
     }
+    const range = (axis) =>
+        [-greatest(shown, (at) => -at[axis]) - 0.4, greatest(shown, (at) => at[axis]) + 0.4];
+    [this.xRange, this.yRange] = [range('x'), range('y')];
   }
 
   get area() { return {left: 54, right: this.width - 8, top: 10, bottom: this.height - 38}; }
@@ -40,7 +41,7 @@ class Roofline extends Chart {
     })?.op;
     if (!op) return null;
     const speed = `${formatTime(op.avg_ms)} at ${threeDigits(op.gflops)} GFLOP/s`;
-    const share = op.bound ? [`${formatPercent(op.limit_share)} of the ${op.bound} limit`] : [];
+    const share = op.bound ? [`${formatLimitShare(op.limit_share)} of the ${op.bound} limit`] : [];
     return {op, lines: [...describeOp(op), speed, ...share]};
   }
 
@@ -48,7 +49,14 @@ class Roofline extends Chart {
     this.paintAxes();
     if (this.ridge) this.paintRoof();
     this.pen.globalAlpha = 0.8;
-    for (const dot of this.dots) this.paintDot(dot, colorOfType(dot.op.type));
+    // Among thousands of dots, most would cover an equal one.
+    const painted = new Set();
+    for (const dot of this.dots) {
+      const color = colorOfType(dot.op.type);
+      const key = [...this.pointOf(dot), dot.radius].map(Math.round) + color;
+      if (!painted.has(key)) this.paintDot(dot, color);
+      painted.add(key);
+    }
     this.pen.globalAlpha = 1;
     const selected = this.dots.find((dot) => dot.op === selectedOp);
     if (selected) this.paintDot(selected, '--text');

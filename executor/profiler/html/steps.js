@@ -12,7 +12,7 @@ function numberColumn(title, key, width, format) {
 }
 
 function stepColumns() {
-  const longest = ops.reduce((most, op) => Math.max(most, op.avg_ms), 0);
+  const longest = greatest(ops, (op) => op.avg_ms);
   const unlessZero = (format) => (value) => value > 0 ? format(value) : '';
   const typeCell = (op) => element('span.clip', colored('span.swatch', colorOfType(op.type)), op.type);
   const shareCell = (op) => element('div.meter', bar(op.avg_ms / longest, colorOfType(op.type)),
@@ -20,7 +20,7 @@ function stepColumns() {
   return [
     {...numberColumn('#', 'index', '40px', String), startsLow: true},
     textColumn('Name', 'name', 'minmax(0, 3fr)'),
-    {...textColumn('Type', 'type', 'minmax(0, 1.3fr)'), cell: typeCell},
+    {...textColumn('Type', 'type', 'minmax(0, 1.5fr)'), cell: typeCell},
     textColumn('Library', 'library', '62px'),
     textColumn('Kernel', 'kernel', 'minmax(0, 1.3fr)'),
     ...(profile.phases.length > 0 ? [textColumn('Phase', 'phase', '66px')] : []),
@@ -30,7 +30,7 @@ function stepColumns() {
     numberColumn('p99', 'p99_ms', '64px', formatTime),
     numberColumn('GFLOP/s', 'gflops', '70px', unlessZero(threeDigits)),
     numberColumn('GB/s', 'gbytes_per_s', '56px', unlessZero(threeDigits)),
-    numberColumn('Of limit', 'limit_share', '66px', unlessZero(formatPercent)),
+    numberColumn('Of limit', 'limit_share', '66px', unlessZero(formatLimitShare)),
   ];
 }
 
@@ -129,7 +129,7 @@ function showDetails() {
     'Time': [`${formatTime(op.avg_ms)}, ${shareOfRun(op.avg_ms)} of a run; ${counted(op.calls, 'call')}`,
              times.join(', ')],
     'Work': op.bound ? [`${formatFlops(op.avg_flops)} on ${formatBytes(op.avg_bytes)}`,
-                        `${formatPercent(op.limit_share)} of the ${op.bound} limit`] : [],
+                        `${formatLimitShare(op.limit_share)} of the ${op.bound} limit`] : [],
     'Gradient of': op.forward_op ? [op.forward_op] : [],
     'Sources': op.sources,
     'Reads': op.inputs,

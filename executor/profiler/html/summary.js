@@ -3,7 +3,7 @@
 function showHeader() {
   const {model, place, opt_level: optLevel, inputs = []} = profile.about;
   if (model) {
-    byId('title').textContent = printable(model.split('/').findLast((part) => part) ?? model);
+    byId('title').textContent = printable(model.split('/').slice(-2).join('/'));
     byId('title').title = printable(model);
     document.title = `${byId('title').textContent} \u00b7 Weir profile`;
   }
@@ -30,12 +30,12 @@ function showTiles() {
       limits.gflops > 0 ? `${formatPercent(gflops / limits.gflops)} of this machine's limit` : '');
   if (memory) {
     add('Peak memory', formatBytes(memory.peak_bytes),
-        `in ${counted(memory.live_at_peak.length, 'piece')}`);
+        `${formatBytes(weightBytes(memory))} of it weights`);
   }
   const setup = [['load', profile.load_ms], ['plan', preparation.plan_ms], ['bind', preparation.bind_ms]]
                     .filter(([, ms]) => ms !== undefined);
   add('Setting up', formatTime(sum(setup, ([, ms]) => ms)),
-      setup.map(([name, ms]) => `${name} ${formatTime(ms)}`).join(', '));
+      setup.map(([name, ms]) => `${name}\u00a0${formatTime(ms)}`).join(', '));
   add('Steps', ops.length.toLocaleString('en'), `profiling adds ${formatTime(profile.profiler_ms)}`);
 }
 
@@ -63,14 +63,26 @@ function showFindings(table) {
   byId('finding-list').append(...(cards.length > 0 ? cards : [element('p.muted', nothing)]));
 }
 
+function shareRow(name, ms, color, onClick) {
+  const cells = [clipped(name), bar(ms / profile.run_ms, color),
+                 element('span.number', formatTime(ms)),
+                 element('span.number.muted', shareOfRun(ms))];
+  return onClick ? button('button.plain.share', onClick, ...cells) : element('div.share', ...cells);
+}
+
+// In the room that the findings leave.
+function showSlowest() {
+  const count = Math.min(9 - 3 * profile.findings.length, ops.length);
+  if (count <= 0) return;
+  const rows = [...ops].sort((a, b) => b.avg_ms - a.avg_ms).slice(0, count).map(
+      (op) => shareRow(op.name, op.avg_ms, colorOfType(op.type), () => select(op)));
+  byId('slowest').append(element('h3', 'The slowest steps'), ...rows);
+}
+
 function showBreakdown(table) {
   const parent = byId('breakdown-bars');
-  const add = (name, ms, color, keeps) => {
-    const cells = [clipped(name), bar(ms / profile.run_ms, color),
-                   element('span.number', formatTime(ms)), element('span.number.muted', shareOfRun(ms))];
-    parent.append(keeps ? button('button.plain.share', () => table.showOnly(name, keeps), ...cells)
-                        : element('div.share', ...cells));
-  };
+  const add = (name, ms, color, keeps) =>
+      parent.append(shareRow(name, ms, color, keeps && (() => table.showOnly(name, keeps))));
   if (profile.phases.length > 0) parent.append(element('h3', 'By phase'));
   for (const {name, avg_ms: ms} of profile.phases) add(name, ms, '--accent', (op) => op.phase === name);
 

@@ -119,7 +119,7 @@ class Timeline extends Chart {
     this.from = Math.max(Math.min(from, this.last - span), this.first);
     this.to = this.from + span;
     this.canvas.ariaLabel = `A timeline of ${formatTime(span / 1e6)}, ` +
-                            `from ${formatTime((this.from - this.first) / 1e6)} on`;
+                            `from ${((this.from - this.first) / 1e6).toFixed(4)} ms on`;
     this.draw();
   }
 
@@ -162,6 +162,13 @@ class Timeline extends Chart {
     }
   }
 
+  /** The name, or its end, where a model's names mostly differ; else the type, or nothing. */
+  fitted(name, type, width) {
+    const fits = (text) => text && this.pen.measureText(text).width <= width;
+    const room = Math.floor(width / 7.5);
+    return [name, room >= 16 && '\u2026' + name.slice(-room), type].find(fits) ?? '';
+  }
+
   paintLane({label, thread, events, describe}, y) {
     const height = LANE_HEIGHT - 3;
     this.text(label && this.hasThreads ? `${label} ${thread}` : label, 0, y + height / 2);
@@ -171,17 +178,14 @@ class Timeline extends Chart {
       const isSelected = describe(events[i]).op === selectedOp;
       // One box for each pixel, however many events lie in it.
       if (right < paintedTo && !isSelected) continue;
-      const {name, color} = describe(events[i]);
+      const {name, color, op} = describe(events[i]);
       const width = right - left;
       const x = width < 1 ? Math.floor(left) : left;
       this.box(x, y, width > 4 ? width - 1 : Math.max(width, 1), height, isSelected ? '--text' : color);
       paintedTo = Math.max(right, x + 1);
-      const room = Math.floor((width - 8) / 6.5);
-      if (room < 4) continue;
-      // Names of one model mostly differ at their ends.
-      const text = printable(name);
-      this.text(text.length > room ? '\u2026' + text.slice(2 - room) : text, left + 4, y + height / 2,
-                'left', isSelected ? '--card' : '--on-color');
+      if (width < 24) continue;
+      const label = this.fitted(printable(name), op?.type, width - 8);
+      this.text(label, left + 4, y + height / 2, 'left', isSelected ? '--card' : '--on-color');
     }
   }
 }
