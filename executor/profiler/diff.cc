@@ -139,6 +139,26 @@ std::vector<DiffRow> DiffProfiles(const SavedProfile& before, const SavedProfile
   return rows;
 }
 
+std::vector<std::string> DiffSide::Kernels() const {
+  std::vector<std::string> kernels;
+  for (const SavedProfile::Step* step : steps)
+    kernels.push_back(step->library + " " + step->kernel);
+  return kernels;
+}
+
+std::optional<double> TypicalRatio(const std::vector<DiffRow>& rows) {
+  constexpr size_t kLeastRows = 5;
+  std::vector<double> ratios;
+  for (const DiffRow& row : rows) {
+    if (row.before.ms > 0 && row.before.Kernels() == row.after.Kernels()) {
+      ratios.push_back(row.after.ms / row.before.ms);
+    }
+  }
+  if (ratios.size() < kLeastRows) return std::nullopt;
+  std::ranges::sort(ratios);
+  return std::midpoint(ratios[(ratios.size() - 1) / 2], ratios[ratios.size() / 2]);
+}
+
 bool DiffThreshold::IsExceeded(const SavedProfile& before, const SavedProfile& after) const {
   const bool have_medians = before.median_ms && after.median_ms;
   return IsExceeded(before.run_ms, after.run_ms) &&

@@ -33,6 +33,8 @@ SavedProfile ReadProfile(const std::filesystem::path& path);
 
 // The steps of one profile that do the work of some source ops.
 struct DiffSide {
+  // "cpu gemm_conv", for each step.
+  std::vector<std::string> Kernels() const;
   std::vector<const SavedProfile::Step*> steps;
   double ms = 0;
   // The sum of their shortest times.
@@ -52,6 +54,10 @@ struct DiffRow {
 // The rows point into the profiles, and come with the greatest loss first. Steps without source
 // ops, such as reorders, make one row for each type.
 std::vector<DiffRow> DiffProfiles(const SavedProfile& before, const SavedProfile& after);
+
+// The median of after / before over the rows whose kernels are the same, which tells how much of
+// any change is the machine's. Nothing if there are too few.
+std::optional<double> TypicalRatio(const std::vector<DiffRow>& rows);
 
 // When a slower time counts as a regression. Both are fractions.
 struct DiffThreshold {

@@ -86,6 +86,20 @@ TEST(DiffTest, ThresholdPassesOverStallsTriflesAndNewOps) {
   EXPECT_TRUE(threshold.IsExceeded(before, after));
 }
 
+TEST(DiffTest, TypicalRatioLeavesOutChangedKernels) {
+  SavedProfile before;
+  SavedProfile after;
+  for (const double ms : {2, 2, 4, 6, 90, 90, 90}) {
+    const std::string name = std::to_string(before.steps.size());
+    before.steps.push_back(Step({name}, 2));
+    after.steps.push_back(Step({name}, ms));
+  }
+  after.steps[6].kernel = "other";
+  EXPECT_EQ(TypicalRatio(DiffProfiles(before, after)), 2.5);
+  after.steps.resize(4);
+  EXPECT_EQ(TypicalRatio(DiffProfiles(before, after)), std::nullopt);
+}
+
 TEST(DiffTest, SaysWhyAFileIsNoProfile) {
   const ScratchFolder folder;
   const auto reading = [&](const std::string& text) {

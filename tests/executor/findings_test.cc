@@ -157,6 +157,16 @@ TEST(FindingsTest, TellsRebindingFromReplanningAndFromAColdStart) {
   EXPECT_EQ(kinds(5, false, true), "replanning");
 }
 
+TEST(FindingsTest, ThePageMakesItsOwnAndKeepsTheEarliestEvents) {
+  Profile profile{.runs = 10, .run_ms = 100, .limits = Limits()};
+  profile.ops = {Timed({.name = "</script>", .type = "pad"}, 5, 0, 1e6)};
+  for (int64_t start = 250'000; start-- > 0;) profile.events.push_back({0, 0, start, 1});
+  const std::string page = profile.Html();
+  EXPECT_THAT(page, HasSubstr(R"(pad \"\u003c/script>\" reaches 2%)"));
+  EXPECT_THAT(page, AllOf(HasSubstr(R"("events":[0,0,199999,1,)"), HasSubstr(R"(_is_cut":true)")));
+  EXPECT_THAT(Profile{.limits = Limits()}.Html(), HasSubstr(R"("runs":0)"));
+}
+
 // A sleep is never shorter than asked, so a busy machine cannot hide it.
 TEST(FindingsTest, APlantedSlowKernelIsLocatedByDiffAndByTheFindings) {
   const Model model = WithRandomWeights(R"(

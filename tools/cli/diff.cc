@@ -32,19 +32,17 @@ std::string StepsText(const DiffSide& side) {
   return fmt::format("{} ({})", fmt::join(types, "+"), fmt::join(libraries, ", "));
 }
 
-std::vector<std::string> KernelsOf(const DiffSide& side) {
-  std::vector<std::string> kernels;
-  for (const SavedProfile::Step* step : side.steps) {
-    kernels.push_back(step->library + " " + step->kernel);
-  }
-  return kernels;
-}
-
 std::string HowText(const DiffRow& row) {
   const std::string before = StepsText(row.before);
   const std::string after = StepsText(row.after);
-  if (before != after) return before + " -> " + after;
-  return before + (KernelsOf(row.before) == KernelsOf(row.after) ? "" : ", other kernel");
+  if (before != after) {
+    // The types are mostly the same, and need not stand twice.
+    const size_t library = before.rfind('(');
+    const bool same_types =
+        library != std::string::npos && after.starts_with(before.substr(0, library + 1));
+    return before + " -> " + after.substr(same_types ? library : 0);
+  }
+  return before + (row.before.Kernels() == row.after.Kernels() ? "" : ", other kernel");
 }
 
 std::string PercentText(double before, double after) {
@@ -108,8 +106,13 @@ class Diff {
     std::vector<std::string> total = Cells("Wall time of a run", before_.run_ms, after_.run_ms);
     if (RunRegressed()) total.emplace_back("REGRESSION");
     table.AddRow(std::move(total));
-    return fmt::format("A: {}\nB: {}\n\n{}", Printable(options_.profile_before),
-                       Printable(options_.profile_after), table.Text());
+    std::string text = fmt::format("A: {}\nB: {}\n\n{}", Printable(options_.profile_before),
+                                   Printable(options_.profile_after), table.Text());
+    if (const std::optional<double> ratio = TypicalRatio(rows_)) {
+      text += fmt::format("\nThe median op whose kernels are the same changed by {}.\n",
+                          PercentText(1, *ratio));
+    }
+    return text;
   }
 
   JsonObject Json() const {
@@ -120,13 +123,14 @@ class Diff {
                         .Set("sources", row.sources)
                         .Set("a_ms", row.before.ms)
                         .Set("b_ms", row.after.ms)
-                        .Set("a_kernels", KernelsOf(row.before))
-                        .Set("b_kernels", KernelsOf(row.after))
+                        .Set("a_kernels", row.before.Kernels())
+                        .Set("b_kernels", row.after.Kernels())
                         .Set("regressed", Regressed(row)));
     }
     return JsonObject()
         .Set("a_run_ms", before_.run_ms)
         .Set("b_run_ms", after_.run_ms)
+        .Set("typical_ratio", TypicalRatio(rows_).value_or(NAN))
         .Set("run_regressed", RunRegressed())
         .Set("ops", std::move(ops));
   }

@@ -50,12 +50,13 @@ def main() -> int:
 
     files = list_files(args.paths or [ROOT])
     cpp = [file for file in files if file.suffix in (".cc", ".h")]
+    c_like = cpp + [file for file in files if file.suffix == ".js"]
     python = [file for file in files if file.suffix in (".py", ".pyi")]
     shell = [file for file in files if file.suffix == ".sh" or file in SCRIPTS_WITHOUT_SUFFIX]
 
     if args.fix:
         results = {
-            "clang-format": run(["clang-format", "-i"], cpp),
+            "clang-format": run(["clang-format", "-i"], c_like),
             "ruff check": run(["ruff", "check", "--quiet", "--fix-only"], python),
             "ruff format": run(["ruff", "format", "--quiet"], python),
         }
@@ -68,7 +69,7 @@ def main() -> int:
             jobs=args.jobs,
         )
         results = {
-            "clang-format": run(["clang-format", "--dry-run", "--Werror"], cpp),
+            "clang-format": run(["clang-format", "--dry-run", "--Werror"], c_like),
             "ruff format": run(["ruff", "format", "--quiet", "--diff"], python),
             "ruff check": run(["ruff", "check", "--quiet"], python),
             "mypy": run(["mypy"], [file for file in python if file.parts[0] != "tests"]),

@@ -22,7 +22,9 @@ class Chart {
     charts.push(this);
   }
 
-  click(event) { select(this.hit(event.offsetX, event.offsetY)?.op ?? null); }
+  click(event) {
+    select(this.hit(event.offsetX, event.offsetY)?.op ?? null);
+  }
 
   draw() {
     this.width = this.canvas.clientWidth;

@@ -4,7 +4,9 @@
 const byId = (id) => document.getElementById(id);
 const profile = JSON.parse(byId('data').textContent);
 const ops = profile.ops;
-ops.forEach((op, index) => { op.index = index; });
+ops.forEach((op, index) => {
+  op.index = index;
+});
 
 const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
 const greatest = (items, valueOf) =>
@@ -14,8 +16,9 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 /** The text with invisible characters, and those that turn text around, written as escapes. */
 function printable(text) {
   const named = {'\n': '\\n', '\r': '\\r', '\t': '\\t'};
-  return text.replace(/[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g,
-                      (c) => named[c] ?? '\\u' + c.charCodeAt(0).toString(16).padStart(4, '0'));
+  return text.replace(
+      /[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g,
+      (c) => named[c] ?? '\\u' + c.charCodeAt(0).toString(16).padStart(4, '0'));
 }
 
 /** `kind` is a tag with any classes, as in "span.muted". Null children are left out. */
@@ -60,8 +63,9 @@ function withUnit(value, step, units) {
   return `${unit === 0 ? Math.round(value) : threeDigits(value)}\u00a0${units[unit]}`;
 }
 
+const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB'];
 const formatTime = (ms) => withUnit(Math.max(ms, 0) * 1e6, 1000, ['ns', '\u00b5s', 'ms', 's']);
-const formatBytes = (bytes) => withUnit(bytes, 1024, ['B', 'KiB', 'MiB', 'GiB']);
+const formatBytes = (bytes) => withUnit(bytes, 1024, BYTE_UNITS);
 const formatFlops = (flops) => withUnit(flops, 1000, ['FLOP', 'kFLOP', 'MFLOP', 'GFLOP', 'TFLOP']);
 const formatPercent = (fraction) => (100 * (fraction || 0)).toFixed(1) + '%';
 // Past the limit, the figure says only that the step moved less than its operands hold.
@@ -73,7 +77,8 @@ const counted = (count, noun) => `${count.toLocaleString('en')} ${noun}${count =
 const COLORS = 8;
 const REST_COLOR = '--color-rest';
 const typesByTime = [...profile.op_types].sort((a, b) => b.avg_ms - a.avg_ms);
-const typeColors = new Map(typesByTime.slice(0, COLORS).map((row, i) => [row.type, `--color-${i}`]));
+const typeColors =
+    new Map(typesByTime.slice(0, COLORS).map((row, i) => [row.type, `--color-${i}`]));
 const colorOfType = (type) => typeColors.get(type) ?? REST_COLOR;
 
 let selectedOp = null;
@@ -88,8 +93,9 @@ function showTooltip(event, lines) {
   const tooltip = byId('tooltip');
   tooltip.hidden = lines === null;
   if (lines === null) return;
-  tooltip.replaceChildren(element('strong', printable(lines[0])),
-                          ...lines.slice(1).map((line) => element('div.muted', printable(line))));
+  tooltip.replaceChildren(
+      element('strong', printable(lines[0])),
+      ...lines.slice(1).map((line) => element('div.muted', printable(line))));
   // Its size depends on the room that it has.
   tooltip.style.left = tooltip.style.top = '0';
   const place = (pointer, size, room) =>

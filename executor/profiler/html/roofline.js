@@ -7,12 +7,13 @@ class Roofline extends Chart {
     const longest = greatest(plotted, (op) => op.avg_ms);
     const largest = plotted.length > 1000 ? 4 : 11;
     // Coordinates are powers of ten. Small dots come last, to lie on top.
-    this.dots = plotted.sort((a, b) => b.avg_ms - a.avg_ms).map((op) => ({
-      op,
-      x: Math.log10(op.avg_flops / op.avg_bytes),
-      y: Math.log10(op.gflops),
-      radius: 2.5 + (largest - 2.5) * Math.sqrt(op.avg_ms / longest),
-    }));
+    this.dots = plotted.sort((a, b) => b.avg_ms - a.avg_ms)
+                    .map((op) => ({
+                           op,
+                           x: Math.log10(op.avg_flops / op.avg_bytes),
+                           y: Math.log10(op.gflops),
+                           radius: 2.5 + (largest - 2.5) * Math.sqrt(op.avg_ms / longest),
+                         }));
     const hasRoof = gflops > 0 && bandwidth > 0;
     this.ridge = hasRoof && {x: Math.log10(gflops / bandwidth), y: Math.log10(gflops)};
     // Some of the roof shows on either side of its ridge.
@@ -26,19 +27,26 @@ class Roofline extends Chart {
     [this.xRange, this.yRange] = [range('x'), range('y')];
   }
 
-  get area() { return {left: 54, right: this.width - 8, top: 10, bottom: this.height - 38}; }
+  get area() {
+    return {left: 54, right: this.width - 8, top: 10, bottom: this.height - 38};
+  }
 
   pointOf({x, y}) {
     const {left, right, top, bottom} = this.area;
     const fraction = (value, [low, high]) => (value - low) / (high - low);
-    return [left + (right - left) * fraction(x, this.xRange), bottom - (bottom - top) * fraction(y, this.yRange)];
+    return [
+      left + (right - left) * fraction(x, this.xRange),
+      bottom - (bottom - top) * fraction(y, this.yRange)
+    ];
   }
 
   hit(x, y) {
-    const op = this.dots.findLast((dot) => {
-      const [dotX, dotY] = this.pointOf(dot);
-      return Math.hypot(dotX - x, dotY - y) <= dot.radius + 2;
-    })?.op;
+    const op = this.dots
+                   .findLast((dot) => {
+                     const [dotX, dotY] = this.pointOf(dot);
+                     return Math.hypot(dotX - x, dotY - y) <= dot.radius + 2;
+                   })
+                   ?.op;
     if (!op) return null;
     const speed = `${formatTime(op.avg_ms)} at ${threeDigits(op.gflops)} GFLOP/s`;
     const share = op.bound ? [`${formatLimitShare(op.limit_share)} of the ${op.bound} limit`] : [];
@@ -64,7 +72,8 @@ class Roofline extends Chart {
 
   paintAxes() {
     const {left, right, top, bottom} = this.area;
-    const label = (power) => Math.abs(power) > 3 ? `1e${power}` : String(+(10 ** power).toPrecision(1));
+    const label = (power) =>
+        Math.abs(power) > 3 ? `1e${power}` : String(+(10 ** power).toPrecision(1));
     for (let power = Math.ceil(this.xRange[0]); power <= this.xRange[1]; ++power) {
       const x = Math.round(this.pointOf({x: power, y: 0})[0]);
       this.box(x, top, 1, bottom - top, '--line');
@@ -82,13 +91,15 @@ class Roofline extends Chart {
   paintRoof() {
     const {x, y} = this.ridge;
     const slope = Math.min(x - this.xRange[0], y - this.yRange[0]);
-    const [foot, ridge, end] =
-        [{x: x - slope, y: y - slope}, this.ridge, {x: this.xRange[1], y}].map((at) => this.pointOf(at));
+    const [foot, ridge, end] = [
+      {x: x - slope, y: y - slope}, this.ridge, {x: this.xRange[1], y}
+    ].map((at) => this.pointOf(at));
     this.line([foot, ridge, end], '--muted', 2);
     this.text(`${threeDigits(profile.limits.gflops)} GFLOP/s`, ridge[0], ridge[1] - 12);
-    this.paintTurned(`${threeDigits(profile.limits.gbytes_per_s)} GB/s`,
-                     [(foot[0] + ridge[0]) / 2, (foot[1] + ridge[1]) / 2],
-                     Math.atan2(ridge[1] - foot[1], ridge[0] - foot[0]), -12);
+    this.paintTurned(
+        `${threeDigits(profile.limits.gbytes_per_s)} GB/s`,
+        [(foot[0] + ridge[0]) / 2, (foot[1] + ridge[1]) / 2],
+        Math.atan2(ridge[1] - foot[1], ridge[0] - foot[0]), -12);
   }
 
   paintTurned(text, [x, y], angle, offset) {
@@ -119,11 +130,13 @@ function showRoofline() {
     byId('roofline-chart').hidden = true;
     return;
   }
-  note.append('A larger dot takes more time. Data in a cache, or a method that saves arithmetic, ' +
-              'can lift one above the roof.');
+  note.append(
+      'A larger dot takes more time. Data in a cache, or a method that saves arithmetic, ' +
+      'can lift one above the roof.');
   new Roofline(plotted);
   const types = new Set(plotted.map((op) => typeColors.has(op.type) ? op.type : 'other'));
   for (const type of types) {
-    byId('roofline-legend').append(element('span', colored('span.swatch', colorOfType(type)), type));
+    byId('roofline-legend')
+        .append(element('span', colored('span.swatch', colorOfType(type)), type));
   }
 }

@@ -21,7 +21,8 @@ function showHeader() {
 
 function showTiles() {
   const add = (label, value, note) => byId('tiles').append(element(
-      'div.tile', element('span.muted', label), element('strong', value), element('span.muted', note)));
+      'div.tile', element('span.muted', label), element('strong', value),
+      element('span.muted', note)));
   const {limits, memory, preparation} = profile;
   add('Mean run', formatTime(profile.run_ms),
       `median ${formatTime(profile.p50_ms)}, p99 ${formatTime(profile.p99_ms)}`);
@@ -32,11 +33,13 @@ function showTiles() {
     add('Peak memory', formatBytes(memory.peak_bytes),
         `${formatBytes(weightBytes(memory))} of it weights`);
   }
-  const setup = [['load', profile.load_ms], ['plan', preparation.plan_ms], ['bind', preparation.bind_ms]]
-                    .filter(([, ms]) => ms !== undefined);
+  const setup = [
+    ['load', profile.load_ms], ['plan', preparation.plan_ms], ['bind', preparation.bind_ms]
+  ].filter(([, ms]) => ms !== undefined);
   add('Setting up', formatTime(sum(setup, ([, ms]) => ms)),
       setup.map(([name, ms]) => `${name}\u00a0${formatTime(ms)}`).join(', '));
-  add('Steps', ops.length.toLocaleString('en'), `profiling adds ${formatTime(profile.profiler_ms)}`);
+  add('Steps', ops.length.toLocaleString('en'),
+      `profiling adds ${formatTime(profile.profiler_ms)}`);
 }
 
 /** Sets what stands between backticks as code. */
@@ -51,22 +54,25 @@ function showFindings(table) {
     const link = button('button.plain.link', show, `Show ${counted(rows.size, 'step')}`);
     return element(
         'div.finding',
-        element('div.number', element('strong', shareOfRun(finding.cost_ms)),
-                element('span.muted', formatTime(finding.cost_ms))),
-        element('div', element('p', finding.text),
-                element('p.muted', ...withCode(finding.remedy), ' ', rows.size > 0 ? link : null)));
+        element(
+            'div.number', element('strong', shareOfRun(finding.cost_ms)),
+            element('span.muted', formatTime(finding.cost_ms))),
+        element(
+            'div', element('p', finding.text),
+            element('p.muted', ...withCode(finding.remedy), ' ', rows.size > 0 ? link : null)));
   });
-  const nothing = profile.runs === 0
-      ? 'No run was profiled. Set ExecutorOptions::enable_profile, then run the program.'
-      : 'Nothing stands out. No fallback, reorder, missed fusion, slow step or rebinding costs ' +
-        'as much as 1% of a run.';
+  const nothing = profile.runs === 0 ?
+      'No run was profiled. Set ExecutorOptions::enable_profile, then run the program.' :
+      'Nothing stands out. No fallback, reorder, missed fusion, slow step or rebinding costs ' +
+          'as much as 1% of a run.';
   byId('finding-list').append(...(cards.length > 0 ? cards : [element('p.muted', nothing)]));
 }
 
 function shareRow(name, ms, color, onClick) {
-  const cells = [clipped(name), bar(ms / profile.run_ms, color),
-                 element('span.number', formatTime(ms)),
-                 element('span.number.muted', shareOfRun(ms))];
+  const cells = [
+    clipped(name), bar(ms / profile.run_ms, color), element('span.number', formatTime(ms)),
+    element('span.number.muted', shareOfRun(ms))
+  ];
   return onClick ? button('button.plain.share', onClick, ...cells) : element('div.share', ...cells);
 }
 
@@ -74,8 +80,11 @@ function shareRow(name, ms, color, onClick) {
 function showSlowest() {
   const count = Math.min(9 - 3 * profile.findings.length, ops.length);
   if (count <= 0) return;
-  const rows = [...ops].sort((a, b) => b.avg_ms - a.avg_ms).slice(0, count).map(
-      (op) => shareRow(op.name, op.avg_ms, colorOfType(op.type), () => select(op)));
+  const rows =
+      [...ops]
+          .sort((a, b) => b.avg_ms - a.avg_ms)
+          .slice(0, count)
+          .map((op) => shareRow(op.name, op.avg_ms, colorOfType(op.type), () => select(op)));
   byId('slowest').append(element('h3', 'The slowest steps'), ...rows);
 }
 
@@ -84,7 +93,9 @@ function showBreakdown(table) {
   const add = (name, ms, color, keeps) =>
       parent.append(shareRow(name, ms, color, keeps && (() => table.showOnly(name, keeps))));
   if (profile.phases.length > 0) parent.append(element('h3', 'By phase'));
-  for (const {name, avg_ms: ms} of profile.phases) add(name, ms, '--accent', (op) => op.phase === name);
+  for (const {name, avg_ms: ms} of profile.phases) {
+    add(name, ms, '--accent', (op) => op.phase === name);
+  }
 
   if (profile.phases.length > 0) parent.append(element('h3', 'By op type'));
   for (const {type, avg_ms: ms} of typesByTime.slice(0, COLORS)) {

@@ -25,7 +25,8 @@ function lanesOf(label, events, describe) {
     if (free) {
       free.events.push(event);
     } else {
-      lanes.push({label: lanes.length ? '' : label, thread: event.thread, events: [event], describe});
+      lanes.push(
+          {label: lanes.length ? '' : label, thread: event.thread, events: [event], describe});
     }
   }
   return [...threads.values()].flat();
@@ -36,7 +37,10 @@ function firstEndingAfter(events, time) {
   let [low, high] = [0, events.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (events[middle].end < time) low = middle + 1; else high = middle;
+    if (events[middle].end < time)
+      low = middle + 1;
+    else
+      high = middle;
   }
   return low;
 }
@@ -46,13 +50,18 @@ class Timeline extends Chart {
     super('timeline-chart');
     const events = eventsOf(profile.events);
     this.runs = events.filter((event) => event.index < 0);
-    this.runs.forEach((run, i) => { run.number = i + 1; });
+    this.runs.forEach((run, i) => {
+      run.number = i + 1;
+    });
     const plain = (nameOf) => (event) => ({name: nameOf(event), color: REST_COLOR});
-    const step = ({index}) => ({name: ops[index].name, color: colorOfType(ops[index].type), op: ops[index]});
+    const step = ({index}) =>
+        ({name: ops[index].name, color: colorOfType(ops[index].type), op: ops[index]});
     this.lanes = [
-      ...lanesOf('yours', eventsOf(profile.user_events), plain((e) => profile.user_timings[e.index].name)),
+      ...lanesOf(
+          'yours', eventsOf(profile.user_events), plain((e) => profile.user_timings[e.index].name)),
       ...lanesOf('runs', this.runs, plain((run) => `run ${run.number}`)),
-      ...lanesOf('phases', eventsOf(profile.phase_events), plain((e) => profile.phases[e.index].name)),
+      ...lanesOf(
+          'phases', eventsOf(profile.phase_events), plain((e) => profile.phases[e.index].name)),
       ...lanesOf('steps', events.filter((event) => event.index >= 0), step),
     ].sort((a, b) => a.thread - b.thread);
     this.hasThreads = this.lanes.some((lane) => lane.thread !== this.lanes[0].thread);
@@ -74,7 +83,8 @@ class Timeline extends Chart {
     byId('zoom-out').onclick = () => this.zoom(2, middle());
     byId('zoom-run').onclick = () => this.showTypicalRun();
     byId('zoom-all').onclick = () => this.show(this.first, this.last);
-    this.canvas.addEventListener('dblclick', (event) => this.zoom(0.25, this.timeAt(event.offsetX)));
+    this.canvas.addEventListener(
+        'dblclick', (event) => this.zoom(0.25, this.timeAt(event.offsetX)));
     this.canvas.addEventListener('wheel', (event) => {
       if (event.ctrlKey || event.metaKey) {
         this.zoom(1.01 ** clamp(event.deltaY, -50, 50), this.timeAt(event.offsetX));
@@ -119,7 +129,7 @@ class Timeline extends Chart {
     this.from = Math.max(Math.min(from, this.last - span), this.first);
     this.to = this.from + span;
     this.canvas.ariaLabel = `A timeline of ${formatTime(span / 1e6)}, ` +
-                            `from ${((this.from - this.first) / 1e6).toFixed(4)} ms on`;
+        `from ${((this.from - this.first) / 1e6).toFixed(4)} ms on`;
     this.draw();
   }
 
@@ -128,11 +138,19 @@ class Timeline extends Chart {
     this.show(time + (this.from - time) * limited, time + (this.to - time) * limited);
   }
 
-  pan(pixels) { this.show(this.from + pixels * this.nsPerPixel, this.to + pixels * this.nsPerPixel); }
+  pan(pixels) {
+    this.show(this.from + pixels * this.nsPerPixel, this.to + pixels * this.nsPerPixel);
+  }
 
-  get nsPerPixel() { return (this.to - this.from) / Math.max(this.width - LABEL_WIDTH, 1); }
-  timeAt(x) { return this.from + (x - LABEL_WIDTH) * this.nsPerPixel; }
-  xOf(time) { return LABEL_WIDTH + (clamp(time, this.from, this.to) - this.from) / this.nsPerPixel; }
+  get nsPerPixel() {
+    return (this.to - this.from) / Math.max(this.width - LABEL_WIDTH, 1);
+  }
+  timeAt(x) {
+    return this.from + (x - LABEL_WIDTH) * this.nsPerPixel;
+  }
+  xOf(time) {
+    return LABEL_WIDTH + (clamp(time, this.from, this.to) - this.from) / this.nsPerPixel;
+  }
 
   hit(x, y) {
     const lane = this.lanes[Math.floor((y - AXIS_HEIGHT) / LANE_HEIGHT)];
@@ -140,7 +158,10 @@ class Timeline extends Chart {
     const event = lane.events[firstEndingAfter(lane.events, this.timeAt(x))];
     if (!event || event.start > this.timeAt(x + 1)) return null;
     const {name, op} = lane.describe(event);
-    return {op, lines: [...(op ? describeOp(op) : [name]), formatTime((event.end - event.start) / 1e6)]};
+    return {
+      op,
+      lines: [...(op ? describeOp(op) : [name]), formatTime((event.end - event.start) / 1e6)]
+    };
   }
 
   paint() {
@@ -154,7 +175,8 @@ class Timeline extends Chart {
     const step = roundStep(110 * this.nsPerPixel);
     const [unit, name] = this.to - origin >= 2e6 ? [1e6, 'ms'] : [1e3, '\u00b5s'];
     const decimals = Math.max(0, Math.ceil(Math.log10(unit / step) - 1e-9));
-    for (let tick = Math.ceil((this.from - origin) / step); origin + tick * step < this.to; ++tick) {
+    for (let tick = Math.ceil((this.from - origin) / step); origin + tick * step < this.to;
+         ++tick) {
       const x = Math.round(this.xOf(origin + tick * step));
       const label = `${(tick * step / unit).toFixed(decimals)} ${name}`;
       this.box(x, 2, 1, this.height, '--line');
@@ -181,7 +203,8 @@ class Timeline extends Chart {
       const {name, color, op} = describe(events[i]);
       const width = right - left;
       const x = width < 1 ? Math.floor(left) : left;
-      this.box(x, y, width > 4 ? width - 1 : Math.max(width, 1), height, isSelected ? '--text' : color);
+      this.box(
+          x, y, width > 4 ? width - 1 : Math.max(width, 1), height, isSelected ? '--text' : color);
       paintedTo = Math.max(right, x + 1);
       if (width < 24) continue;
       const label = this.fitted(printable(name), op?.type, width - 8);
@@ -192,5 +215,6 @@ class Timeline extends Chart {
 
 function showTimeline() {
   if (profile.events.length + profile.user_events.length > 0) return new Timeline();
-  byId('timeline').replaceChildren(element('h2', 'Timeline'), element('p.muted', 'There are no events.'));
+  byId('timeline')
+      .replaceChildren(element('h2', 'Timeline'), element('p.muted', 'There are no events.'));
 }
