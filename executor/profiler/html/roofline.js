@@ -98,7 +98,7 @@ class Roofline extends Chart {
     this.text(`${threeDigits(profile.limits.gflops)} GFLOP/s`, ridge[0], ridge[1] - 12);
     this.paintTurned(
         `${threeDigits(profile.limits.gbytes_per_s)} GB/s`,
-        [(foot[0] + ridge[0]) / 2, (foot[1] + ridge[1]) / 2],
+        ridge.map((end, axis) => 0.75 * end + 0.25 * foot[axis]),
         Math.atan2(ridge[1] - foot[1], ridge[0] - foot[0]), -12);
   }
 
@@ -123,7 +123,10 @@ class Roofline extends Chart {
 }
 
 function showRoofline() {
-  const plotted = ops.filter((op) => op.gflops > 0 && op.avg_bytes > 0);
+  const working = ops.filter((op) => op.gflops > 0 && op.avg_bytes > 0);
+  // Steps on a few numbers would stretch the axes.
+  const leastMs = greatest(working, (op) => op.avg_ms) / 1000;
+  const plotted = working.filter((op) => op.avg_ms >= leastMs);
   const note = byId('roofline-note');
   if (plotted.length === 0) {
     note.append('No step does arithmetic.');
@@ -133,6 +136,9 @@ function showRoofline() {
   note.append(
       'A larger dot takes more time. Data in a cache, or a method that saves arithmetic, ' +
       'can lift one above the roof.');
+  if (plotted.length < working.length) {
+    note.append(` Not shown: ${counted(working.length - plotted.length, 'very short step')}.`);
+  }
   new Roofline(plotted);
   const types = new Set(plotted.map((op) => typeColors.has(op.type) ? op.type : 'other'));
   for (const type of types) {
