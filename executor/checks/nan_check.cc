@@ -1,6 +1,7 @@
 #include "executor/checks/nan_check.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "executor/checks/difference.h"
@@ -23,11 +24,38 @@ struct Census {
   double max = -HUGE_VAL;
 };
 
+// Takes in as many of the first values as it can, if they are all finite, and returns their count.
+// Independent lanes let the compiler use vectors.
+int64_t SurveyQuickly(std::span<const float> values, Census& census) {
+  constexpr int64_t kLanes = 8;
+  const int64_t count = std::ssize(values) / kLanes * kLanes;
+  std::array<float, kLanes> least;
+  std::array<float, kLanes> most;
+  // Only NaN and infinity times zero are not zero.
+  std::array<float, kLanes> zeros{};
+  least.fill(HUGE_VALF);
+  most.fill(-HUGE_VALF);
+  for (int64_t first = 0; first < count; first += kLanes) {
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      const float value = values[first + lane];
+      least[lane] = value < least[lane] ? value : least[lane];
+      most[lane] = value > most[lane] ? value : most[lane];
+      zeros[lane] += value * 0;
+    }
+  }
+  if (std::ranges::count(zeros, 0) < kLanes) return 0;
+  census.min = std::ranges::min(least);
+  census.max = std::ranges::max(most);
+  return count;
+}
+
 Census CensusOf(const Tensor& tensor) {
   Census census;
+  const int64_t done =
+      tensor.dtype() == DType::kF32 ? SurveyQuickly(tensor.values<float>(), census) : 0;
   VisitDType(tensor.dtype(), [&]<typename T>() {
     const std::span<const T> values = tensor.values<T>();
-    for (int64_t i = 0; i < std::ssize(values); ++i) {
+    for (int64_t i = done; i < std::ssize(values); ++i) {
       const auto value = ConvertElement<double>(values[i]);
       if (std::isfinite(value)) {
         census.min = std::min(census.min, value);
@@ -44,11 +72,8 @@ Census CensusOf(const Tensor& tensor) {
 
 bool IsFinite(const Tensor& tensor) {
   if (!IsFloat(tensor.dtype())) return true;
-  if (tensor.dtype() != DType::kF32) {
-    const Census census = CensusOf(tensor);
-    return census.nans + census.infinities == 0;
-  }
-  return std::ranges::all_of(tensor.values<float>(), [](float x) { return std::isfinite(x); });
+  const Census census = CensusOf(tensor);
+  return census.nans + census.infinities == 0;
 }
 
 std::string DescribeInput(const WatchedOperand& input, const Tensor& value, const Census& census) {

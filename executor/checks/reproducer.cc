@@ -97,7 +97,7 @@ Reproducer MakeReproducer(const Evidence& evidence, const CompareOptions& option
   CompareOptions alone = options;
   alone.executor.overrides.clear();
   Cutter cutter(evidence, options.executor);
-  const Reproducer smallest = cutter.Cut();
+  Reproducer smallest = cutter.Cut();
   Reproducer cut = smallest;
   for (int earlier = 0;; ++earlier) {
     cut.reproduces = !CompareWithPlainPath(cut.model, cut.inputs, {}, alone).departures.empty();

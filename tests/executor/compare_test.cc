@@ -183,7 +183,7 @@ TEST(CompareTest, FollowsStateAndSkipsWhatCannotRunTwice) {
 }
 
 TEST(DifferenceTest, ScalesItsDefaultToTheTensorButNotToItsMasks) {
-  const auto floats = [](std::vector<float> values) {
+  const auto floats = [](const std::vector<float>& values) {
     return Tensor::FromValues({std::ssize(values)}, values);
   };
   // The root mean square of 3, 4, 0 and 0 is 2.5, which allows 2.5e-4 at zero.

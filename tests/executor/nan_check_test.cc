@@ -42,6 +42,24 @@ TEST_F(NanCheckTest, FindsAnInfinityThatLaterVanishesInEachFloatType) {
   }
 }
 
+TEST_F(NanCheckTest, FindsOneAtEveryPositionOfALongerTensor) {
+  const Model model = ModelFromText("input x: f32[19]; a = neg(x); y = log(a); output y");
+  const Executor executor(CPUPlace(), {.opt_level = 0, .use_mkldnn = false});
+  for (int i = 0; i < 19; ++i) {
+    for (const float bad : {0.0F, 2.0F}) {
+      std::vector<float> x(19, -1);
+      x[(i + 9) % 19] = -7;
+      x[i] = bad;
+      const auto run = [&] {
+        executor.Run(model.program, model.scope, {{"x", Tensor::FromValues({19}, x)}});
+      };
+      EXPECT_TRUE(
+          FailsWith(run, {bad == 0 ? "an infinity in 1 of" : "NaN in 1 of",
+                          "at [" + std::to_string(i) + "]", bad == 0 ? "0 to 7" : "-2 to 7"}));
+    }
+  }
+}
+
 TEST_F(NanCheckTest, LetsTheInfinitiesOfAMaskPass) {
   const std::string attention = R"(
     mask = constant(value = f32[2, 2] {0, -inf, -inf, -inf})

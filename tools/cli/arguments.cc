@@ -150,7 +150,7 @@ void Arguments::AllowOnlyIf(const std::string& name, const std::function<bool()>
 }
 
 // An empty value, as an unset shell variable leaves, would read as "not asked for".
-const std::string& Arguments::NotEmpty(const std::string& path) {
+std::string Arguments::NotEmpty(const std::string& path) {
   if (path.empty()) Fail("the path is empty");
   return path;
 }

@@ -70,7 +70,7 @@ class Arguments {
                    const std::string& needs);
 
  private:
-  static const std::string& NotEmpty(const std::string& path);
+  static std::string NotEmpty(const std::string& path);
   static int64_t ParseWholeNumber(const std::string& text, int64_t least, int64_t most);
   static double ParseReal(const std::string& text, double limit);
   void AddWords(const std::string& name, const std::vector<std::string>& words,
