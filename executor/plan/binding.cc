@@ -8,6 +8,24 @@
 
 namespace weir {
 
+void Workspace::FitArena(size_t bytes) {
+  if (arena.data() != nullptr && arena.size() >= bytes) return;
+  // The old and the new need not exist at once.
+  Buffer kept = std::exchange(arena, {});
+  if (kept.capacity() < bytes) kept = {};
+  arena_charge = {};
+  MemoryCharge charge(bytes);
+  if (kept.data() != nullptr) {
+    kept.Grow(bytes);
+  } else {
+    // Pages that are never touched cost nothing, and a larger shape then faults only on its extra.
+    const bool reserves = bytes >= (size_t{16} << 20) && bytes <= (size_t{1} << 30);
+    kept = Buffer(bytes, reserves ? bytes : 0);
+  }
+  arena = std::move(kept);
+  arena_charge = std::move(charge);
+}
+
 void* Workspace::AddressOf(const Location& location) const {
   switch (location.base) {
     case Location::Base::kArena:
@@ -23,12 +41,7 @@ void* Workspace::AddressOf(const Location& location) const {
 }
 
 void* const* Binding::Prepare(Workspace& workspace) const {
-  if (workspace.arena.size() < arena_bytes || workspace.arena.data() == nullptr) {
-    workspace.FreeArena();  // The old and the new need not exist at once.
-    MemoryCharge charge(arena_bytes);
-    workspace.arena = Buffer(arena_bytes);
-    workspace.arena_charge = std::move(charge);
-  }
+  workspace.FitArena(arena_bytes);
   workspace.pointers.resize(arguments.size());
   std::ranges::transform(arguments, workspace.pointers.begin(),
                          [&](const Location& location) { return workspace.AddressOf(location); });

@@ -30,6 +30,7 @@ struct Location {
 
 // What a run of a stage needs for itself. It grows to fit, and is reused.
 struct Workspace {
+  void FitArena(size_t bytes);
   void FreeArena() {
     arena = {};
     arena_charge = {};

@@ -19,21 +19,38 @@ std::shared_ptr<const Buffer> ChargedBuffer(size_t bytes) {
   return {both, &both->buffer};
 }
 
+struct Entry {
+  // Held while packing, so that callers who meet the same weights do not each make a copy.
+  std::mutex mutex;
+  std::weak_ptr<const Buffer> packed;
+};
+
+std::shared_ptr<Entry> EntryFor(uint64_t version, const std::string& packing) {
+  static std::mutex mutex;
+  static std::map<std::pair<uint64_t, std::string>, std::shared_ptr<Entry>> cache;
+  static size_t size_after_sweep = 0;
+
+  const std::scoped_lock lock(mutex);
+  if (cache.size() > 2 * size_after_sweep) {
+    std::erase_if(cache, [](const auto& item) {
+      if (item.second.use_count() > 1) return false;
+      const std::scoped_lock entry_lock(item.second->mutex);
+      return item.second->packed.expired();
+    });
+    size_after_sweep = cache.size();
+  }
+  std::shared_ptr<Entry>& entry = cache[{version, packing}];
+  if (entry == nullptr) entry = std::make_shared<Entry>();
+  return entry;
+}
+
 }  // namespace
 
 std::shared_ptr<const Buffer> PackedWeights(const Tensor& constant, const Kernel& kernel,
                                             size_t input, const Packing& packing) {
-  static std::mutex mutex;
-  static std::map<std::pair<uint64_t, std::string>, std::weak_ptr<const Buffer>> cache;
-  static size_t size_after_sweep = 0;
-
-  const std::pair key(Storage::Of(constant)->version(), packing.key);
-  {
-    const std::scoped_lock lock(mutex);
-    if (const auto found = cache.find(key); found != cache.end()) {
-      if (auto packed = found->second.lock()) return packed;
-    }
-  }
+  const std::shared_ptr<Entry> entry = EntryFor(Storage::Of(constant)->version(), packing.key);
+  const std::scoped_lock lock(entry->mutex);
+  if (auto earlier = entry->packed.lock()) return earlier;
   auto packed = ChargedBuffer(packing.bytes);
   if (packing.granule == 0) {
     kernel.Pack(input, Storage::Peek(constant).data(), packed->data());
@@ -43,15 +60,7 @@ std::shared_ptr<const Buffer> PackedWeights(const Tensor& constant, const Kernel
                             kernel.PackPiece(input, offset, bytes, piece, packed->data());
                           });
   }
-
-  const std::scoped_lock lock(mutex);
-  if (cache.size() > 2 * size_after_sweep) {
-    std::erase_if(cache, [](const auto& entry) { return entry.second.expired(); });
-    size_after_sweep = cache.size();
-  }
-  // Another thread may have finished first.
-  if (auto earlier = cache[key].lock()) return earlier;
-  cache[key] = packed;
+  entry->packed = packed;
   return packed;
 }
 

@@ -13,6 +13,7 @@
 #include "executor/plan/stages.h"
 #include "executor/plan/weight_list.h"
 #include "executor/profiler/profiler.h"
+#include "platform/runtime/allocator.h"
 
 namespace weir {
 
@@ -71,6 +72,8 @@ class Plan {
   void ProfileBinding(const Stage& stage, Binding& binding, int64_t start_ns,
                       RunTimes* times) const;
 
+  // First, so that it ends after all that gives memory back.
+  SpareMemoryRelease release_;
   Graph graph_;
   std::vector<Tensor> state_;
   PlanOptions options_;

@@ -1,13 +1,11 @@
 #include "platform/runtime/buffer.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <atomic>
-#include <new>
 #include <string>
 #include <utility>
 
+#include "platform/runtime/allocator.h"
 #include "weir/error.h"
 
 namespace weir {
@@ -16,46 +14,34 @@ namespace {
 std::atomic<size_t> held_bytes = 0;
 thread_local size_t high_water_bytes = 0;
 
-// Large buffers are mapped directly: malloc would keep them after a free, and the weights that are
-// read only to be packed would stay in the process's memory for good. The address sanitizer sees
-// overruns only in the heap.
-bool IsMapped([[maybe_unused]] size_t bytes) {
-#ifdef __SANITIZE_ADDRESS__
-  return bytes >= (size_t{1} << 32);
-#else
-  return bytes >= (size_t{2} << 20);
-#endif
-}
-
-void* Allocate(size_t bytes) {
-  if (!IsMapped(bytes)) {
-    return ::operator new(bytes, std::align_val_t{kBufferAlignment}, std::nothrow);
-  }
-  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (data == MAP_FAILED) return nullptr;
-#ifdef MADV_HUGEPAGE
-  madvise(data, bytes, MADV_HUGEPAGE);
-#endif
-  return data;
-}
-
 }  // namespace
 
-Buffer::Buffer(size_t bytes) : data_(static_cast<std::byte*>(Allocate(bytes))), size_(bytes) {
+Buffer::Buffer(size_t bytes, size_t room_to_grow) {
+  const Allocation block = Allocator::Global().Allocate(bytes + room_to_grow);
+  data_ = static_cast<std::byte*>(block.data);
+  capacity_ = block.capacity;
   if (data_ == nullptr) {
     throw Error("out of memory: " + std::to_string(bytes) +
                 " bytes could not be allocated. Use smaller inputs, or free some memory.");
   }
-  const size_t held = held_bytes.fetch_add(bytes, std::memory_order_relaxed) + bytes;
+  Grow(bytes);
+}
+
+void Buffer::Grow(size_t bytes) {
+  const size_t added = bytes - std::exchange(size_, bytes);
+  const size_t held = held_bytes.fetch_add(added, std::memory_order_relaxed) + added;
   high_water_bytes = std::max(high_water_bytes, held);
 }
 
 Buffer::Buffer(Buffer&& other) noexcept
-    : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+    : data_(std::exchange(other.data_, nullptr)),
+      size_(std::exchange(other.size_, 0)),
+      capacity_(std::exchange(other.capacity_, 0)) {}
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {
   std::swap(data_, other.data_);
   std::swap(size_, other.size_);
+  std::swap(capacity_, other.capacity_);
   return *this;
 }
 
@@ -68,11 +54,7 @@ void Buffer::ResetHighWater() { high_water_bytes = HeldBytes(); }
 Buffer::~Buffer() {
   if (data_ == nullptr) return;
   held_bytes.fetch_sub(size_, std::memory_order_relaxed);
-  if (IsMapped(size_)) {
-    munmap(data_, size_);
-  } else {
-    ::operator delete(data_, std::align_val_t{kBufferAlignment});
-  }
+  Allocator::Global().Free({data_, capacity_});
 }
 
 }  // namespace weir

@@ -15,13 +15,16 @@ class Buffer {
  public:
   Buffer() = default;
   // Throws Error if the memory cannot be had.
-  explicit Buffer(size_t bytes);
+  explicit Buffer(size_t bytes, size_t room_to_grow = 0);
   Buffer(Buffer&& other) noexcept;
   Buffer& operator=(Buffer&& other) noexcept;
   ~Buffer();
 
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }
+  size_t capacity() const { return capacity_; }
+  // `bytes` lies between size() and capacity().
+  void Grow(size_t bytes);
 
   // The bytes of all buffers in the process.
   static size_t HeldBytes();
@@ -32,6 +35,7 @@ class Buffer {
  private:
   std::byte* data_ = nullptr;
   size_t size_ = 0;
+  size_t capacity_ = 0;
 };
 
 }  // namespace weir
