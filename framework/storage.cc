@@ -25,9 +25,12 @@ Tensor Storage::MakeTensor(DType dtype, const Shape& shape, std::shared_ptr<Stor
   return tensor;
 }
 
-Tensor Storage::Deferred(DType dtype, const Shape& shape, Producer producer) {
+Tensor Storage::Deferred(DType dtype, const Shape& shape, Producer producer,
+                         std::shared_ptr<const Origin> origin) {
   const size_t bytes = static_cast<size_t>(shape.element_count()) * SizeOf(dtype);
-  return MakeTensor(dtype, shape, std::make_shared<Storage>(bytes, std::move(producer)));
+  auto storage = std::make_shared<Storage>(bytes, std::move(producer));
+  storage->origin_ = std::move(origin);
+  return MakeTensor(dtype, shape, std::move(storage));
 }
 
 Tensor Storage::DeferredInPieces(DType dtype, const Shape& shape, PieceProducer producer) {
@@ -62,6 +65,11 @@ Tensor Storage::Peek(const Tensor& tensor) {
   return copy;
 }
 
+std::shared_ptr<const Storage::Origin> Storage::OriginOf(const Tensor& tensor) {
+  const std::scoped_lock lock(tensor.storage_->mutex_);
+  return tensor.storage_->origin_;
+}
+
 bool Storage::IsExclusive(const Tensor& tensor) {
   return tensor.storage_.use_count() == 1 && tensor.storage_->buffer_.data() != nullptr;
 }
@@ -94,6 +102,7 @@ void* Storage::Materialize() {
     buffer_ = std::move(buffer);
     producer_ = nullptr;
     piece_producer_ = nullptr;
+    origin_ = nullptr;
     data_.store(buffer_.data(), std::memory_order_release);
   }
   return data_.load(std::memory_order_relaxed);

@@ -9,6 +9,7 @@
 #include "framework/memory_budget.h"
 #include "framework/revision.h"
 #include "platform/runtime/buffer.h"
+#include "weir/op.h"
 #include "weir/tensor.h"
 
 namespace weir {
@@ -26,13 +27,20 @@ class Storage {
   using PieceProducer = std::function<void(size_t offset, size_t bytes, void* destination)>;
   using PieceReader = std::function<void(size_t offset, size_t bytes, const void* piece)>;
 
+  // The op and the inputs that deferred elements are computed from.
+  struct Origin {
+    Op op;
+    std::vector<Tensor> inputs;
+  };
+
   explicit Storage(size_t bytes);
   // `owner`, which may be null, keeps the memory alive.
   Storage(void* data, bool writable, std::shared_ptr<const void> owner);
   Storage(size_t bytes, Producer producer);
 
   static Tensor MakeTensor(DType dtype, const Shape& shape, std::shared_ptr<Storage> storage);
-  static Tensor Deferred(DType dtype, const Shape& shape, Producer producer);
+  static Tensor Deferred(DType dtype, const Shape& shape, Producer producer,
+                         std::shared_ptr<const Origin> origin = nullptr);
   static Tensor DeferredInPieces(DType dtype, const Shape& shape, PieceProducer producer);
   static const std::shared_ptr<Storage>& Of(const Tensor& tensor) { return tensor.storage_; }
 
@@ -40,6 +48,8 @@ class Storage {
   static Tensor Peek(const Tensor& tensor);
   // The same in pieces that start at multiples of `granule` bytes, and are small where they can be.
   static void PeekInPieces(const Tensor& tensor, size_t granule, const PieceReader& read);
+  // Null if there is none, or the elements are no longer deferred.
+  static std::shared_ptr<const Origin> OriginOf(const Tensor& tensor);
   // Whether no other tensor, and no caller's pointer, can reach this one's elements.
   static bool IsExclusive(const Tensor& tensor);
   // Whether the two have a byte in common. Deferred elements stay deferred.
@@ -70,6 +80,7 @@ class Storage {
   size_t deferred_bytes_ = 0;
   Producer producer_;
   PieceProducer piece_producer_;
+  std::shared_ptr<const Origin> origin_;
   std::mutex mutex_;
 };
 

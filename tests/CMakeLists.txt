@@ -16,7 +16,7 @@ endfunction()
 
 weir_add_test(weir_tests
   SOURCES platform/*.cc framework/*.cc framework/*/*.cc executor/*.cc support/*.cc
-    operators/batch_statistics_test.cc operators/window_gradient_test.cc
+    operators/algorithms_test.cc operators/batch_statistics_test.cc operators/window_gradient_test.cc
   LIBRARIES weir::weir fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 
 weir_add_test(weir_differential_tests

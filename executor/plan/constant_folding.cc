@@ -84,10 +84,11 @@ class ConstantFolder {
     for (const std::string& output : op.outputs) chain_lengths_[output] = 0;
     if (bytes >= kLargeBytes && outputs.size() == 1 && chain <= kMaxDeferredChain) {
       chain_lengths_[op.outputs[0]] = chain;
-      return {Storage::Deferred(dtype, *shape,
-                                [op, inputs, ops = graph_.ops, kernels = &kernels_](void* data) {
-                                  RunAlone({op, {kCpuLibrary}}, inputs, *ops, *kernels, data);
-                                })};
+      const auto origin = std::make_shared<const Storage::Origin>(Storage::Origin{op, inputs});
+      const auto compute = [origin, ops = graph_.ops, kernels = &kernels_](void* data) {
+        RunAlone({origin->op, {kCpuLibrary}}, origin->inputs, *ops, *kernels, data);
+      };
+      return {Storage::Deferred(dtype, *shape, compute, origin)};
     }
     try {
       return Evaluate(op, inputs, *graph_.ops, kernels_);

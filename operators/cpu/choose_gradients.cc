@@ -17,7 +17,7 @@ namespace {
 template <typename Depthwise, typename Winograd, typename Direct>
 KernelChoice ChooseAlgorithm(const ConvParams& params) {
   if (params.geometry.is_depthwise()) return Accept<Depthwise>(params);
-  return WinogradConv::Suits(params) ? Accept<Winograd>(params) : Accept<Direct>(params);
+  return BestWinogradSide(params) > 0 ? Accept<Winograd>(params) : Accept<Direct>(params);
 }
 
 KernelChoice ChooseConvGrad(const Problem& p) {
@@ -31,7 +31,7 @@ KernelChoice ChooseConvGrad(const Problem& p) {
   KernelChoice choice =
       of_weights ? ChooseAlgorithm<DepthwiseConvGradWeights, WinogradConvGradWeights,
                                    DirectConvGradWeights>(params)
-                 : ChooseAlgorithm<DepthwiseConvGradInput, WinogradConv, DirectConv>(params);
+                 : ChooseAlgorithm<DepthwiseConvGradInput, WinogradConv<2>, DirectConv>(params);
   const Layout x{conv.input_channels};
   choice.input_layouts = {{conv.output_channels}, of_weights ? x : Layout{}};
   choice.output_layout = of_weights ? Layout{} : x;

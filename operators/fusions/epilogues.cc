@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "framework/storage.h"
 #include "operators/defs/elementwise.h"
 #include "operators/defs/epilogue.h"
+#include "operators/defs/movement.h"
 #include "operators/fusions/fusions.h"
 
 namespace weir {
@@ -49,6 +51,35 @@ Rewrite MatmulAsLinear() {
           [](const Match& m, Emitter& e) {
             return e.Call("linear", {m["x"], m["weights"]},
                           {{"transpose_b", m.op("product").flag("transpose_b")}});
+          },
+  };
+}
+
+// The matrix of which the weights are the folded transpose; absent if there is none.
+Tensor UntransposedWeights(const Match& m) {
+  const Tensor& weights = m.facts("weights").constant;
+  const auto origin = Storage::OriginOf(weights);
+  if (origin == nullptr || origin->op.type != "transpose") return {};
+  const Tensor& matrix = origin->inputs[0];
+  // A view of another shape has the same origin.
+  const bool swaps = matrix.shape().rank() == 2 &&
+                     PermutationOf(m.graph().ops->View(origin->op), 2)[0] == 1 &&
+                     weights.shape() == Shape{matrix.shape()[1], matrix.shape()[0]};
+  return swaps ? matrix : Tensor();
+}
+
+// Folding has turned transpose(w) into a constant, which would be made whole before it is packed.
+// w itself is read piece by piece, and may be in use elsewhere, as a tied embedding is.
+Rewrite ReadWeightsUntransposed() {
+  return {
+      .name = "untransposed_weights",
+      .match = Call("linear", {Any("x"), Constant("weights")}).As("product"),
+      .require = [](const Match& m) { return UntransposedWeights(m).defined(); },
+      .replace =
+          [](const Match& m, Emitter& e) {
+            return EmitLike(m, "product", e,
+                            InputsWith(m, "product", 1, e.Constant(UntransposedWeights(m))),
+                            {{"transpose_b", !m.op("product").flag("transpose_b")}});
           },
   };
 }
@@ -188,8 +219,8 @@ Rewrite FuseActivation() {
 
 void AddEpilogueFusions(Fusions& fusions) {
   fusions.rewrites.insert(fusions.rewrites.end(),
-                          {MatmulAsLinear(), FuseLinearBias(), FuseConvBias(), FuseConvBatchNorm(),
-                           FuseResidual(), FuseActivation()});
+                          {MatmulAsLinear(), ReadWeightsUntransposed(), FuseLinearBias(),
+                           FuseConvBias(), FuseConvBatchNorm(), FuseResidual(), FuseActivation()});
 }
 
 }  // namespace weir

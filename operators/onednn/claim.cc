@@ -16,10 +16,7 @@ constexpr int64_t kLeastFlops = 1 << 14;
 
 const char* AdvantageInConv(const Problem& p) {
   const ConvGeometry conv = ConvGeometryOf(p);
-  // Changing filters and gradients go to kernels that gather nothing, and lag only with groups.
-  const bool is_packed = p.op().type == "conv" && p.inputs[1].constant.defined();
-  const bool gathers = (is_packed && conv.window.taps() > 1) || conv.groups > 1;
-  const bool narrow = gathers && !conv.is_depthwise() && conv.group_outputs() < 32;
+  const bool narrow = conv.groups > 1 && !conv.is_depthwise() && conv.group_outputs() < 32;
   return narrow ? "few filters share each window" : nullptr;
 }
 
@@ -27,8 +24,9 @@ const char* AdvantageInMatmul(const Problem& p) {
   const MatmulSizes sizes = MatmulSizesOf(p);
   if (sizes.n < 4) return "the product has few columns";
   const bool packs_in_each_run = !p.inputs[1].constant.defined();
-  return packs_in_each_run && sizes.m <= 8 ? "too few rows repay packing a variable matrix"
-                                           : nullptr;
+  return packs_in_each_run && sizes.m > 1 && sizes.m <= 8
+             ? "too few rows repay packing a variable matrix"
+             : nullptr;
 }
 
 // Null if it has none.

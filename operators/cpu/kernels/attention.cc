@@ -26,9 +26,11 @@ void ScoresToWeights(const Attention::Params& params, const float* mask, int64_t
 
 Attention::Attention(const Params& params)
     : params_(params),
-      threads_(ThreadsFor(params.heads * params.queries * params.keys * 8, params.threads)) {}
+      // Reading the keys and values costs about as much as eight more queries.
+      threads_(ThreadsFor(params.heads * (params.queries + 8) * params.keys * 8, params.threads)) {}
 
 int64_t Attention::ScratchPerThread() const {
+  if (params_.queries == 1) return CeilDiv(params_.keys, 16) * 16;
   return PackedSize(params_.key_size, params_.keys) + PackedSize(params_.keys, params_.value_size) +
          kQueriesAtOnce * params_.keys;
 }
@@ -40,6 +42,10 @@ void Attention::Run(const KernelArgs& args) const {
   const int64_t blocks = CeilDiv(p.queries, kQueriesAtOnce);
   ParallelFor(p.heads * blocks, threads_, [&](int64_t first, int64_t last, int thread) {
     float* key_panels = static_cast<float*>(args.scratch) + thread * ScratchPerThread();
+    if (p.queries == 1) {
+      for (int64_t head = first; head < last; ++head) RunSingleQuery(args, head, key_panels);
+      return;
+    }
     float* value_panels = key_panels + PackedSize(p.key_size, p.keys);
     float* scores = value_panels + PackedSize(p.keys, p.value_size);
     for (int64_t index = first; index < last; ++index) {
@@ -53,6 +59,16 @@ void Attention::Run(const KernelArgs& args) const {
       RunQueries(args, head, index % blocks * kQueriesAtOnce, key_panels, value_panels, scores);
     }
   });
+}
+
+void Attention::RunSingleQuery(const KernelArgs& args, int64_t head, float* scores) const {
+  const Params& p = params_;
+  Simd().dot_rows({args.input<float>(0) + p.q.OffsetOf(head),
+                   args.input<float>(1) + p.k.OffsetOf(head), p.k.row_stride, p.keys, p.key_size,
+                   scores});
+  ScoresToWeights(p, p.has_mask ? args.input<float>(3) : nullptr, head, 0, 1, scores);
+  Simd().weigh_rows({scores, args.input<float>(2) + p.v.OffsetOf(head), p.v.row_stride, p.keys,
+                     p.value_size, args.output<float>() + p.y.OffsetOf(head)});
 }
 
 void Attention::RunQueries(const KernelArgs& args, int64_t head, int64_t query,

@@ -43,6 +43,8 @@ class Attention final : public Kernel {
 
  private:
   int64_t ScratchPerThread() const;
+  // For one query a head, as in decoding, which does not repay packing the keys and values.
+  void RunSingleQuery(const KernelArgs& args, int64_t head, float* scores) const;
   void RunQueries(const KernelArgs& args, int64_t head, int64_t query, const float* key_panels,
                   const float* value_panels, float* scores) const;
 

@@ -53,6 +53,44 @@ void DepthwiseConv::Pack(size_t /*input*/, const void* source, void* packed) con
                        static_cast<float*>(packed));
 }
 
+void DepthwiseConv::RunRows(const KernelArgs& args, DepthwiseRowFunction convolve,
+                            const float* filters) const {
+  const Window& window = params_.geometry.window;
+  const Epilogue& epilogue = params_.epilogue;
+  const WindowAxis& across = window.axes[2];
+  const int64_t channels = params_.geometry.groups;
+  const int64_t rows = window.output_size() / across.output;
+  const int64_t row_size = across.output * channels;
+  const bool relu = epilogue.activation && epilogue.activation->function == Function::kRelu;
+  ParallelFor(
+      params_.geometry.batch * rows, threads_, [&](int64_t first, int64_t last, int thread) {
+        WindowRun::Tap* lines = TapTableOf(args, window, thread);
+        for (int64_t row = first; row < last; ++row) {
+          size_t count = 0;
+          int64_t tap = 0;
+          window.ForEachRow(row % rows * across.output, [&](int64_t line, int64_t /*left*/) {
+            if (line >= 0) lines[count++] = {line * channels, tap * channels};
+            tap += across.kernel;
+          });
+          float* y = args.output<float>() + row * row_size;
+          convolve({.image = args.input<float>(0) + row / rows * window.input_size() * channels,
+                    .lines = {lines, count},
+                    .inputs = across.input,
+                    .outputs = across.output,
+                    .pad = across.pad_begin,
+                    .channels = channels,
+                    .filters = filters,
+                    .bias = epilogue.bias ? args.input<float>(Epilogue::kBiasInput) : nullptr,
+                    .residual = epilogue.residual
+                                    ? args.input<float>(Epilogue::kResidualInput) + row * row_size
+                                    : nullptr,
+                    .relu = relu,
+                    .y = y});
+          if (!relu) Activate(epilogue.activation, y, row_size);
+        }
+      });
+}
+
 void DepthwiseConv::Run(const KernelArgs& args) const {
   const ConvGeometry& conv = params_.geometry;
   const Epilogue& epilogue = params_.epilogue;
@@ -61,6 +99,11 @@ void DepthwiseConv::Run(const KernelArgs& args) const {
     void* packed = static_cast<std::byte*>(args.scratch) + threads_ * TapTableBytes(conv.window);
     Pack(1, filters, packed);
     filters = packed;
+  }
+  const WindowAxis& across = conv.window.axes[2];
+  const DepthwiseRowFunction by_rows = Simd().find_depthwise_row(across.kernel, across.stride);
+  if (by_rows != nullptr && across.dilation == 1) {
+    return RunRows(args, by_rows, static_cast<const float*>(filters));
   }
   const float* bias = epilogue.bias ? args.input<float>(Epilogue::kBiasInput) : nullptr;
   const float* residual = epilogue.residual ? args.input<float>(Epilogue::kResidualInput) : nullptr;

@@ -21,6 +21,7 @@ class DepthwiseConv final : public Kernel {
 
  private:
   size_t FilterBytes() const;
+  void RunRows(const KernelArgs& args, DepthwiseRowFunction convolve, const float* filters) const;
 
   Params params_;
   int threads_;

@@ -5,15 +5,11 @@
 #include "platform/runtime/parallel.h"
 
 namespace weir::cpu {
-namespace {
-
 bool IsPointwise(const Window& window) {
   return std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
     return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.output == axis.input;
   });
 }
-
-}  // namespace
 
 GemmConv::GemmConv(const Params& params)
     : params_(params),
@@ -38,26 +34,38 @@ size_t GemmConv::scratch_bytes() const {
 
 std::optional<Packing> GemmConv::packing(size_t input) const {
   if (input != 1 || !params_.prepacked) return std::nullopt;
-  return Packing{params_.FilterKey(kName),
-                 params_.geometry.groups * GroupPanelsSize() * sizeof(float)};
+  const int64_t groups = params_.geometry.groups;
+  return Packing{params_.FilterKey(kName), groups * GroupPanelsSize() * sizeof(float),
+                 groups == 1 ? Simd().panel_width * params_.FilterBytes() : 0};
+}
+
+void GemmConv::Pack(size_t /*input*/, const void* source, void* packed) const {
+  PackGroups(static_cast<const float*>(source), params_.geometry.groups,
+             params_.geometry.group_outputs(), static_cast<float*>(packed));
+}
+
+void GemmConv::PackPiece(size_t /*input*/, size_t offset, size_t bytes, const void* piece,
+                         void* packed) const {
+  PackGroups(static_cast<const float*>(piece), 1,
+             static_cast<int64_t>(bytes / params_.FilterBytes()),
+             static_cast<float*>(packed) + offset / sizeof(float));
 }
 
 // Filters come as [output channel][input channel][tap]; a panel's rows go by tap, then channel.
-void GemmConv::Pack(size_t /*input*/, const void* source, void* packed) const {
-  const ConvGeometry& conv = params_.geometry;
+void GemmConv::PackGroups(const float* filters, int64_t groups, int64_t outputs,
+                          float* packed) const {
   const int64_t width = Simd().panel_width;
-  const int64_t taps = conv.window.taps();
-  const int64_t inputs = conv.group_inputs();
-  const int64_t panels = CeilDiv(conv.group_outputs(), width);
-  const int threads = ThreadsFor(conv.output_channels * depth_, params_.threads);
-  ParallelFor(conv.groups * panels, threads, [&](int64_t first, int64_t last, int /*thread*/) {
+  const int64_t taps = params_.geometry.window.taps();
+  const int64_t inputs = params_.geometry.group_inputs();
+  const int64_t panels = CeilDiv(outputs, width);
+  const int threads = ThreadsFor(groups * outputs * depth_, params_.threads);
+  ParallelFor(groups * panels, threads, [&](int64_t first, int64_t last, int /*thread*/) {
     for (int64_t panel = first; panel < last; ++panel) {
       const int64_t column = panel % panels * width;
-      const float* from = static_cast<const float*>(source) +
-                          (panel / panels * conv.group_outputs() + column) * depth_;
-      float* to = static_cast<float*>(packed) + panel * width * depth_;
+      const float* from = filters + (panel / panels * outputs + column) * depth_;
+      float* to = packed + panel * width * depth_;
       for (int64_t tap = 0; tap < taps; ++tap) {
-        PackPanels(from + tap, taps, depth_, inputs, std::min(width, conv.group_outputs() - column),
+        PackPanels(from + tap, taps, depth_, inputs, std::min(width, outputs - column),
                    to + tap * inputs * width);
       }
     }

@@ -18,6 +18,8 @@ struct ConvParams {
   int threads = 1;
   // For `conv_grad_input`, which goes from the geometry's output to its input.
   bool backward = false;
+  // Whether the input is row-major instead, which only DirectConv can read.
+  bool planar_input = false;
 
   int UsefulThreads() const {
     // A vector unit does some eight multiplications in the time of one simple operation.
@@ -25,11 +27,18 @@ struct ConvParams {
     return ThreadsFor(pixels * geometry.weight_count() / 8, threads);
   }
 
+  size_t FilterBytes() const {
+    return geometry.group_inputs() * geometry.window.taps() * sizeof(float);
+  }
+
   std::string FilterKey(const char* kernel) const {
     return kernel + ToString(Shape{geometry.groups, geometry.group_outputs(),
                                    geometry.group_inputs(), geometry.window.taps()});
   }
 };
+
+// Whether each output pixel depends on the input pixel at its own place alone.
+bool IsPointwise(const Window& window);
 
 // A product of [pixels, taps x input channels] and [taps x input channels, output channels].
 // For a 1 x 1 window the first is the input itself; else a few of its rows are gathered at a time.
@@ -42,9 +51,12 @@ class GemmConv final : public Kernel {
   size_t scratch_bytes() const override;
   std::optional<Packing> packing(size_t input) const override;
   void Pack(size_t input, const void* source, void* packed) const override;
+  void PackPiece(size_t input, size_t offset, size_t bytes, const void* piece,
+                 void* packed) const override;
   void Run(const KernelArgs& args) const override;
 
  private:
+  void PackGroups(const float* filters, int64_t groups, int64_t outputs, float* packed) const;
   int64_t GroupPanelsSize() const;
   void GatherRows(const float* group_input, int64_t row, int64_t rows, float* to) const;
 

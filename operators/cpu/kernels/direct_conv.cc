@@ -14,6 +14,12 @@ constexpr int64_t kBlockPixels = 192;
 // The filters whose gradients share one pass over x.
 constexpr int64_t kFiltersAtOnce = 64;
 
+SweepPlan PlanFor(const ConvParams& params) {
+  if (params.backward) return SweepPlan::Backward(params.geometry);
+  return params.planar_input ? SweepPlan::ForwardFromPlanes(params.geometry)
+                             : SweepPlan::Forward(params.geometry);
+}
+
 }  // namespace
 
 ChannelPanels::ChannelPanels(const ConvGeometry& conv, bool forward, int64_t most_width)
@@ -32,14 +38,15 @@ ChannelPanels::Panel ChannelPanels::operator[](int64_t index) const {
 
 DirectConv::DirectConv(const Params& params)
     : params_(params),
-      plan_(params.backward ? SweepPlan::Backward(params.geometry)
-                            : SweepPlan::Forward(params.geometry)),
+      plan_(PlanFor(params)),
       panels_(params.geometry, !params.backward, Simd().training.table_width),
+      channel_stride_(params.planar_input ? plan_.source.StrideOf(-1) : 1),
       threads_(params.UsefulThreads()),
       blocks_(CeilDiv(plan_.sweeps[0].pixels(), kBlockPixels)) {
   for (const Sweep& sweep : plan_.sweeps) {
     for (const Sweep::Tap& tap : sweep.taps) {
-      for (int64_t i = 0; i < panels_.sources(); ++i) depth_.push_back(tap.source + i);
+      for (int64_t i = 0; i < panels_.sources(); ++i)
+        depth_.push_back(tap.source + i * channel_stride_);
     }
   }
   while (blocks_ * panels_.size() % threads_ != 0) ++blocks_;
@@ -48,7 +55,27 @@ DirectConv::DirectConv(const Params& params)
 int64_t DirectConv::PanelSize() const { return std::ssize(depth_) * panels_.width(); }
 
 size_t DirectConv::scratch_bytes() const {
-  return (panels_.size() * PanelSize() + plan_.source.copy_size()) * sizeof(float);
+  const int64_t filters = params_.prepacked ? 0 : panels_.size() * PanelSize();
+  return (filters + plan_.source.copy_size()) * sizeof(float);
+}
+
+size_t DirectConv::footprint_bytes() const {
+  return Kernel::footprint_bytes() + depth_.size() * sizeof(int64_t);
+}
+
+std::optional<Packing> DirectConv::packing(size_t input) const {
+  if (input != 1 || !params_.prepacked) return std::nullopt;
+  return Packing{params_.FilterKey(kName), panels_.size() * PanelSize() * sizeof(float)};
+}
+
+void DirectConv::Pack(size_t /*input*/, const void* source, void* packed) const {
+  ParallelFor(panels_.size(), ThreadsFor(panels_.size() * PanelSize(), threads_),
+              [&](int64_t first, int64_t last, int /*thread*/) {
+                for (int64_t index = first; index < last; ++index) {
+                  PackPanel(static_cast<const float*>(source), index,
+                            static_cast<float*>(packed) + index * PanelSize());
+                }
+              });
 }
 
 // Filters come as [output channel][input channel][tap]; a panel's rows go as depth_ does.
@@ -90,7 +117,7 @@ void DirectConv::RunBlock(const KernelArgs& args, const float* source, const flo
   std::array<int64_t, kBlockPixels> sources;
   std::array<int64_t, kBlockPixels> results;
   TableProduct product{
-      .a = source + channels.source,
+      .a = source + channels.source * channel_stride_,
       .depth = {depth_.data(), 0},
       .b = panel,
       .b_stride = panels_.width(),
@@ -111,23 +138,24 @@ void DirectConv::RunBlock(const KernelArgs& args, const float* source, const flo
                      sweep.taps.size() * panels_.sources()};
     Simd().training.table_product(product);
     product.b += product.depth.size() * product.b_stride;
-    for (int64_t i = 0; epilogue.activation && !product.relu && i < count; ++i) {
-      Activate(epilogue.activation, product.c + results[i], channels.columns);
+    if (!epilogue.activation || product.relu) continue;
+    const int64_t together = panels_.size() == 1 && !params_.backward ? count : 1;
+    for (int64_t i = 0; i < count; i += together) {
+      Activate(epilogue.activation, product.c + results[i], together * channels.columns);
     }
   }
 }
 
 void DirectConv::Run(const KernelArgs& args) const {
-  auto* packed = static_cast<float*>(args.scratch);
+  auto* scratch = static_cast<float*>(args.scratch);
   const int64_t panels = panels_.size();
-  const float* source =
-      plan_.source.Prepare(args.input<float>(0), packed + panels * PanelSize(), threads_);
-  ParallelFor(panels, ThreadsFor(panels * PanelSize(), threads_),
-              [&](int64_t first, int64_t last, int /*thread*/) {
-                for (int64_t index = first; index < last; ++index) {
-                  PackPanel(args.input<float>(1), index, packed + index * PanelSize());
-                }
-              });
+  const float* packed = args.input<float>(1);
+  if (!params_.prepacked) {
+    Pack(1, packed, scratch);
+    packed = scratch;
+    scratch += panels * PanelSize();
+  }
+  const float* source = plan_.source.Prepare(args.input<float>(0), scratch, threads_);
   ParallelFor(blocks_ * panels, threads_, [&](int64_t first, int64_t last, int /*thread*/) {
     for (int64_t index = first; index < last; ++index) {
       RunBlock(args, source, packed + index % panels * PanelSize(), panels_[index % panels],

@@ -6,8 +6,8 @@
 #include "operators/cpu/kernels/partial_sums.h"
 #include "operators/cpu/kernels/sweep.h"
 
-// The f32 convolutions of a training step, for any geometry that CanSweep. They read channels-last
-// pixels where they lie, and take the filters unpacked, since those change in every run.
+// f32 convolutions and their gradients, for any geometry that CanSweep. They read pixels where they
+// lie, or in a padded copy, and gather nothing.
 namespace weir::cpu {
 
 // Cuts each group's result channels into panels.
@@ -46,6 +46,9 @@ class DirectConv final : public Kernel {
 
   explicit DirectConv(const Params& params);
   size_t scratch_bytes() const override;
+  size_t footprint_bytes() const override;
+  std::optional<Packing> packing(size_t input) const override;
+  void Pack(size_t input, const void* source, void* packed) const override;
   void Run(const KernelArgs& args) const override;
 
  private:
@@ -57,6 +60,8 @@ class DirectConv final : public Kernel {
   Params params_;
   SweepPlan plan_;
   ChannelPanels panels_;
+  // From one channel of the source to the next.
+  int64_t channel_stride_;
   // For each sweep in turn, the offsets of its taps' channels.
   std::vector<int64_t> depth_;
   int threads_;

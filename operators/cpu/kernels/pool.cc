@@ -5,6 +5,7 @@
 
 #include "operators/common/scalar_math.h"
 #include "operators/cpu/kernels/eigen.h"
+#include "operators/cpu/kernels/simd.h"
 #include "platform/runtime/parallel.h"
 #include "platform/runtime/visit_dtype.h"
 
@@ -52,13 +53,17 @@ void AveragePlane(const T* plane, int64_t pixels, int64_t block, T* y) {
     *y = static_cast<T>(ArrayAt(plane, pixels).template cast<double>().sum() / count);
     return;
   }
-  constexpr int64_t kChannelsAtOnce = 128;
+  constexpr int64_t kChannelsAtOnce = 1024;
   double totals[kChannelsAtOnce];
   for (int64_t first = 0; first < block; first += kChannelsAtOnce) {
     const int64_t channels = std::min(kChannelsAtOnce, block - first);
     std::fill_n(totals, channels, 0);
-    for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-      for (int64_t i = 0; i < channels; ++i) totals[i] += plane[pixel * block + first + i];
+    if constexpr (std::is_same_v<T, float>) {
+      Simd().add_rows(plane + first, block, pixels, channels, totals);
+    } else {
+      for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+        for (int64_t i = 0; i < channels; ++i) totals[i] += plane[pixel * block + first + i];
+      }
     }
     for (int64_t i = 0; i < channels; ++i) y[first + i] = static_cast<T>(totals[i] / count);
   }

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <limits>
 #include <string>
+#include <utility>
 
 #include "operators/common/scalar_math.h"
 #include "operators/cpu/kernels/dropout.h"
@@ -36,30 +37,26 @@ namespace hn = hwy::HWY_NAMESPACE;
 // Each part uses those above it.
 #include "operators/cpu/kernels/simd_vector.inc"
 
+#include "operators/cpu/kernels/simd_depthwise.inc"
 #include "operators/cpu/kernels/simd_functions.inc"
 #include "operators/cpu/kernels/simd_gemm.inc"
 #include "operators/cpu/kernels/simd_optimizers.inc"
 #include "operators/cpu/kernels/simd_packing.inc"
 #include "operators/cpu/kernels/simd_rows.inc"
+#include "operators/cpu/kernels/simd_vector_products.inc"
 #include "operators/cpu/kernels/simd_windows.inc"
 
 #include "operators/cpu/kernels/simd_channels.inc"
 #include "operators/cpu/kernels/simd_tables.inc"
 #include "operators/cpu/kernels/simd_window_gradients.inc"
+#include "operators/cpu/kernels/simd_winograd.inc"
 #include "operators/cpu/kernels/simd_winograd_filters.inc"
 
-constexpr TrainingRoutines kTraining = {kLanes,
-                                        kTableWidth,
-                                        MultiplyTables,
-                                        DepthwiseGradInput,
-                                        DepthwiseGradWeights,
-                                        MaxPoolGrad,
-                                        AddMoments,
-                                        AddSums,
-                                        Affine,
-                                        WinogradFilters,
-                                        WinogradSpread,
-                                        WinogradTaps};
+#include "operators/cpu/kernels/simd_winograd4.inc"
+
+constexpr TrainingRoutines kTraining = {
+    kLanes,     kTableWidth, MultiplyTables, DepthwiseGradInput, DepthwiseGradWeights, MaxPoolGrad,
+    AddMoments, AddSums,     Affine,         WinogradSpread,     WinogradTaps};
 
 }  // namespace
 
@@ -69,12 +66,15 @@ SimdRoutines Routines(std::string_view name) {
           .training = kTraining,
           .panel_width = kPanelWidth,
           .gemm = Gemm,
+          .dot_rows = DotRows,
+          .weigh_rows = WeighRows,
           .transpose = Transpose,
           .pack = Pack,
           .depthwise = Depthwise,
+          .find_depthwise_row = FindDepthwiseRow,
           .max_pool = MaxPool,
-          .winograd_input = WinogradInput,
-          .winograd_output = WinogradOutput,
+          .winograd2 = {WinogradInput, WinogradOutput, WinogradFilters},
+          .winograd4 = {Winograd4Input, Winograd4Output, Winograd4Filters},
           .find_row = FindRow,
           .softmax = Softmax,
           .normalize = Normalize,

@@ -29,6 +29,18 @@ struct GemmTask {
   const float* residual = nullptr;
   const FunctionCall* activation = nullptr;
   RowFunction activation_row = nullptr;
+  // The most products that are summed in one run. Shorter runs round less, but are slower.
+  int64_t longest_sum = INT32_MAX;
+};
+
+// x times a matrix whose rows have adjacent elements, on one side or the other.
+struct VectorProduct {
+  const float* x;
+  const float* matrix;
+  int64_t row_stride;
+  int64_t rows;
+  int64_t columns;
+  float* y;
 };
 
 // Adjacent output pixels whose windows have the same taps inside the input.
@@ -48,7 +60,26 @@ struct WindowRun {
   float* y;
 };
 
-// The 16 products of one Winograd tile, and where its 2 x 2 results go.
+// One row of a depthwise convolution's output, whose windows have no dilation along the row.
+struct DepthwiseRow {
+  const float* image;
+  // For each row of the window that is not in the padding: its line's start, and its first tap.
+  std::span<const WindowRun::Tap> lines;
+  // Pixels along the row.
+  int64_t inputs;
+  int64_t outputs;
+  int64_t pad;
+  int64_t channels;
+  const float* filters;
+  // These two may be null.
+  const float* bias;
+  const float* residual;
+  bool relu;
+  float* y;
+};
+using DepthwiseRowFunction = void (*)(const DepthwiseRow& row);
+
+// The products of one Winograd tile, and where its results go.
 struct WinogradTile {
   const float* planes = nullptr;
   int64_t plane_stride = 0;
@@ -58,8 +89,17 @@ struct WinogradTile {
   const float* residual = nullptr;
   bool relu = false;
   float* y = nullptr;
-  // Into y and the residual; negative for a pixel beyond the edge.
-  std::array<int64_t, 4> offsets{};
+  // For each pixel, into y and the residual; negative for one beyond the edge.
+  const int64_t* offsets = nullptr;
+};
+
+struct WinogradRoutines {
+  // Transforms a tile's pixels, and writes one to each plane.
+  void (*input)(const float* const* pixels, int64_t channels, float* planes, int64_t plane_stride);
+  void (*output)(const WinogradTile& tile);
+  // Fills the planes' rows whole; beyond the columns, with values that mean nothing.
+  void (*filters)(const WinogradFilterBlock& block, const float* filters, bool flipped,
+                  float* planes);
 };
 
 // One row of the gradient of layer norm if `centered`, else of RMS norm.
@@ -115,6 +155,9 @@ struct SimdRoutines {
   // The columns in one panel of a packed matrix.
   int64_t panel_width;
   void (*gemm)(const GemmTask& task);
+  // y = matrix @ x, and y = x @ matrix.
+  void (*dot_rows)(const VectorProduct& product);
+  void (*weigh_rows)(const VectorProduct& product);
   // Writes the transpose of a [rows, columns] matrix, which it must not overlap.
   void (*transpose)(const float* from, int64_t from_stride, int64_t rows, int64_t columns,
                     float* to, int64_t to_stride);
@@ -123,11 +166,11 @@ struct SimdRoutines {
   // The bias and the residual may be null.
   void (*depthwise)(const WindowRun& run, const float* filters, const float* bias,
                     const float* residual);
+  // Null for a window's width and stride that have no routine.
+  DepthwiseRowFunction (*find_depthwise_row)(int64_t width, int64_t stride);
   void (*max_pool)(const WindowRun& run);
-  // Transforms 4 x 4 pixels, and writes one to each plane.
-  void (*winograd_input)(const float* const* pixels, int64_t channels, float* planes,
-                         int64_t plane_stride);
-  void (*winograd_output)(const WinogradTile& tile);
+  WinogradRoutines winograd2;
+  WinogradRoutines winograd4;
   // Null for a function that has no vector form.
   RowFunction (*find_row)(Function function);
   // y = softmax(scale * x + mask). The mask may be null, and y may be x.

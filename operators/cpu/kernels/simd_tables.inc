@@ -1,13 +1,8 @@
 // A part of simd.cc: the product whose left matrix is read through two tables of offsets.
-//
-// A tile is 6 rows by as many vectors as the registers hold. Narrower tiles have 8 rows, so that
-// enough sums are in flight.
+// Its tiles are those of the plain product.
 
-constexpr int kTableVectors = kLanes >= 16 ? 4 : 2;
-constexpr int64_t kTableWidth = kTableVectors * kLanes;
+constexpr int64_t kTableWidth = kMostVectors * kLanes;
 constexpr int64_t kTableSliceDepth = 128;
-
-constexpr int TableTileRows(int vectors) { return 2 * vectors > kTableVectors ? 6 : 8; }
 
 // The rows from `first` on. One cache line from `upcoming` on is prefetched for every two steps.
 template <int kRows, int kVectors>
@@ -27,7 +22,7 @@ void MultiplyTableTile(const TableProduct& p, int64_t first, const char* upcomin
   const float* b = p.b;
   const int64_t b_stride = p.b_stride;
   for (const int64_t offset : p.depth) {
-    if constexpr (kVectors == kTableVectors) {
+    if constexpr (kVectors == kMostVectors) {
       __builtin_prefetch(upcoming, 0, 2);
       upcoming += 32;
     }
@@ -82,12 +77,12 @@ void MultiplyTableRows(const TableProduct& p, std::integer_sequence<int, kIndice
   }
 }
 
-template <int kVectors = kTableVectors>
+template <int kVectors = kMostVectors>
 void MultiplyTableSlice(const TableProduct& p) {
   if constexpr (kVectors > 1) {
     if (p.columns <= (kVectors - 1) * kLanes) return MultiplyTableSlice<kVectors - 1>(p);
   }
-  MultiplyTableRows<kVectors>(p, std::make_integer_sequence<int, TableTileRows(kVectors)>());
+  MultiplyTableRows<kVectors>(p, std::make_integer_sequence<int, TileRowsFor(kVectors)>());
 }
 
 // Slices of the depth keep b in the L1 cache, and the rounding of a long sum small.

@@ -45,7 +45,7 @@ struct ChannelAffine {
   const float* offset = nullptr;
 };
 
-// A matrix of 3 x 3 filters, and the 16 planes that stand for it in Winograd's algorithm.
+// A matrix of 3 x 3 filters, and the planes that stand for it in Winograd's algorithm.
 struct WinogradFilterBlock {
   int64_t rows;
   int64_t columns;
@@ -73,9 +73,6 @@ struct TrainingRoutines {
   void (*add_sums)(const ChannelRows& rows, double* sums, double* products);
   // dy or x may be null, which drops its term. The result may be written over either.
   void (*affine)(const ChannelRows& rows, const ChannelAffine& affine, float* result);
-  // Fills the planes' rows whole; beyond the columns, with values that mean nothing.
-  void (*winograd_filters)(const WinogradFilterBlock& block, const float* filters, bool flipped,
-                           float* planes);
   // Transforms 2 x 2 pixels of an output's gradient, and writes one to each plane.
   void (*winograd_spread)(const float* const* pixels, int64_t channels, float* planes,
                           int64_t plane_stride);

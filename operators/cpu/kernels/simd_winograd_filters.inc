@@ -16,8 +16,10 @@ HWY_INLINE void TransformTaps(Vec g0, Vec g1, Vec g2, Vec (&u)[4]) {
   u[3] = g2;
 }
 
-void WinogradFilters(const WinogradFilterBlock& given, const float* filters, bool flipped,
-                     float* planes) {
+// `transform` turns three taps into kPoints values, and is applied along both axes.
+template <int kPoints, typename Transform>
+HWY_INLINE void TransformFilters(const WinogradFilterBlock& given, const float* filters,
+                                 bool flipped, float* planes, const Transform& transform) {
   const WinogradFilterBlock block = given;
   for (int64_t row = 0; row < block.rows; ++row) {
     for (int64_t column = 0; column < block.plane_row_stride; column += kLanes) {
@@ -30,17 +32,24 @@ void WinogradFilters(const WinogradFilterBlock& given, const float* filters, boo
         for (int i = 0; i < 9; ++i)
           g[i] = hn::GatherIndex(kTag, first + (flipped ? 8 - i : i), offsets);
       }
-      Vec half[3][4];
-      for (int j = 0; j < 3; ++j) TransformTaps(g[j], g[j + 3], g[j + 6], half[j]);
+      Vec half[3][kPoints];
+      for (int j = 0; j < 3; ++j) transform(g[j], g[j + 3], g[j + 6], half[j]);
       float* to = planes + row * block.plane_row_stride + column;
-#pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i) {
-        Vec u[4];
-        TransformTaps(half[0][i], half[1][i], half[2][i], u);
-        for (int j = 0; j < 4; ++j) hn::StoreU(u[j], kTag, to + (4 * i + j) * block.plane_stride);
+#pragma GCC unroll 6
+      for (int i = 0; i < kPoints; ++i) {
+        Vec u[kPoints];
+        transform(half[0][i], half[1][i], half[2][i], u);
+        for (int j = 0; j < kPoints; ++j, to += block.plane_stride) hn::StoreU(u[j], kTag, to);
       }
     }
   }
+}
+
+void WinogradFilters(const WinogradFilterBlock& block, const float* filters, bool flipped,
+                     float* planes) {
+  TransformFilters<4>(block, filters, flipped, planes,
+                      [](Vec g0, Vec g1, Vec g2, Vec(&u)[4])
+                          HWY_ATTR { TransformTaps(g0, g1, g2, u); });
 }
 
 // The transpose of WinogradOutput's transform: (y0, y0 + y1, y0 - y1, -y1).

@@ -143,6 +143,15 @@ void Sweep::Locate(int64_t first, int64_t count, int64_t* sources, int64_t* resu
 
 SweepPlan SweepPlan::Forward(const ConvGeometry& conv) { return PlanSweeps(conv, true); }
 
+SweepPlan SweepPlan::ForwardFromPlanes(const ConvGeometry& conv) {
+  ConvGeometry plane = conv;
+  plane.input_channels = 1;
+  SweepPlan plan = Forward(plane);
+  plan.source.batch *= conv.input_channels;
+  plan.sweeps[0].axes[0].source_step *= conv.input_channels;
+  return plan;
+}
+
 SweepPlan SweepPlan::Backward(const ConvGeometry& conv) { return PlanSweeps(conv, false); }
 
 bool CanSweep(const ConvGeometry& conv) {

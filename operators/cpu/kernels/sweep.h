@@ -57,6 +57,8 @@ struct Sweep {
 struct SweepPlan {
   // From x to y, in one sweep.
   static SweepPlan Forward(const ConvGeometry& conv);
+  // The same from a row-major x, which is padded as one image for each channel.
+  static SweepPlan ForwardFromPlanes(const ConvGeometry& conv);
   // From y's gradient to x's. Pixels that lie a stride apart meet the same taps, and are one sweep.
   static SweepPlan Backward(const ConvGeometry& conv);
 

@@ -20,99 +20,134 @@ ConvGeometry Reversed(ConvGeometry conv) {
   return conv;
 }
 
+// With few channels, all planes should stay in the L2 cache. With many, the filters do not fit
+// there anyway, and should be read as seldom as can be.
+int64_t TilesAtOnce(const ConvGeometry& conv) {
+  return (conv.input_channels * conv.output_channels <= 64 * 64 ? 3 : 9) * SimdRoutines::kTileRows;
+}
+
 }  // namespace
 
-bool WinogradConv::Suits(const Params& params) {
-  const ConvGeometry& conv = params.geometry;
+bool FitsWinograd(const ConvGeometry& conv) {
   const auto& [depth, height, width] = conv.window.axes;
   const auto has_three_taps = [](const WindowAxis& axis) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
   };
   const bool is_flat =
       depth.kernel == 1 && depth.input == 1 && depth.output == 1 && depth.pad_begin == 0;
-  // Filters that change are transformed in every run, which takes more tiles to repay.
-  const int64_t least_tiles = params.prepacked ? 32 : 64;
   return conv.groups == 1 && is_flat && has_three_taps(height) && has_three_taps(width) &&
-         std::min(conv.input_channels, conv.output_channels) >= 32 &&
-         WinogradTiles::Count(conv) >= least_tiles && std::min(height.output, width.output) >= 2;
+         conv.input_channels > 0;
 }
 
-WinogradConv::WinogradConv(const Params& params)
+int BestWinogradSide(const ConvParams& params) {
+  const ConvGeometry& conv = params.geometry;
+  const int64_t channels = std::min(conv.input_channels, conv.output_channels);
+  const int64_t pixels = std::min(conv.window.axes[1].output, conv.window.axes[2].output);
+  if (!FitsWinograd(conv) || pixels < 2) return 0;
+  // Filters that change are transformed in every run, which takes more to repay.
+  if (!params.prepacked) return channels >= 32 && WinogradTiles<2>::Count(conv) >= 64 ? 2 : 0;
+  if (channels < 16) return 0;
+  if (pixels >= 3 && WinogradTiles<4>::Count(conv) >= 25) return 4;
+  return WinogradTiles<2>::Count(conv) >= 16 ? 2 : 0;
+}
+
+template <int64_t kSide>
+WinogradConv<kSide>::WinogradConv(const Params& params)
     : params_(params),
       conv_(params.backward ? Reversed(params.geometry) : params.geometry),
-      grid_(1, WinogradTiles::Count(conv_), conv_.output_channels,
-            kWinogradPlanes * conv_.input_channels, params.threads),
-      // With few channels, all planes should stay in the L2 cache. With many, the filters do not
-      // fit there anyway, and should be read as seldom as can be.
-      tiles_at_once_((conv_.input_channels * conv_.output_channels <= 64 * 64 ? 3 : 9) *
-                     SimdRoutines::kTileRows) {}
+      grid_(1, Tiles::Count(conv_), conv_.output_channels, Tiles::kPlanes * conv_.input_channels,
+            params.threads),
+      tiles_at_once_(std::min(TilesAtOnce(conv_), EvenHeight(Tiles::Count(conv_), INT32_MAX))) {}
 
-int64_t WinogradConv::FilterPlaneStride() const {
+template <int64_t kSide>
+int64_t WinogradConv<kSide>::FilterPlaneStride() const {
   return PlaneStrideFor(PackedSize(conv_.input_channels, conv_.output_channels));
 }
 
-int64_t WinogradConv::PlaneStride(int64_t channels) const {
+template <int64_t kSide>
+int64_t WinogradConv<kSide>::PlaneStride(int64_t channels) const {
   return PlaneStrideFor(tiles_at_once_ * channels);
 }
 
-int64_t WinogradConv::ScratchPerThread() const {
-  return kWinogradPlanes *
-             (PlaneStride(conv_.input_channels) + PlaneStride(conv_.output_channels)) +
+template <int64_t kSide>
+int64_t WinogradConv<kSide>::ScratchPerThread() const {
+  return Tiles::kPlanes * (PlaneStride(conv_.input_channels) + PlaneStride(conv_.output_channels)) +
          CeilDiv(conv_.input_channels, 16) * 16;
 }
 
-size_t WinogradConv::scratch_bytes() const {
-  const int64_t filters = params_.prepacked ? 0 : kWinogradPlanes * FilterPlaneStride();
+template <int64_t kSide>
+size_t WinogradConv<kSide>::scratch_bytes() const {
+  const int64_t filters = params_.prepacked ? 0 : Tiles::kPlanes * FilterPlaneStride();
   return (grid_.threads() * ScratchPerThread() + filters) * sizeof(float);
 }
 
-std::optional<Packing> WinogradConv::packing(size_t input) const {
+template <int64_t kSide>
+std::optional<Packing> WinogradConv<kSide>::packing(size_t input) const {
   if (input != 1 || !params_.prepacked) return std::nullopt;
-  return Packing{params_.FilterKey(kName), kWinogradPlanes * FilterPlaneStride() * sizeof(float)};
+  return Packing{params_.FilterKey(kName), Tiles::kPlanes * FilterPlaneStride() * sizeof(float),
+                 Simd().panel_width * params_.FilterBytes()};
 }
 
-void WinogradConv::Pack(size_t /*input*/, const void* source, void* packed) const {
+template <int64_t kSide>
+void WinogradConv<kSide>::Pack(size_t /*input*/, const void* source, void* packed) const {
+  PackFilters(static_cast<const float*>(source), conv_.output_channels,
+              static_cast<float*>(packed));
+}
+
+template <int64_t kSide>
+void WinogradConv<kSide>::PackPiece(size_t /*input*/, size_t offset, size_t bytes,
+                                    const void* piece, void* packed) const {
+  PackFilters(static_cast<const float*>(piece), static_cast<int64_t>(bytes / params_.FilterBytes()),
+              static_cast<float*>(packed) + offset / params_.FilterBytes() * conv_.input_channels);
+}
+
+template <int64_t kSide>
+void WinogradConv<kSide>::PackFilters(const float* filters, int64_t count, float* packed) const {
   constexpr int64_t kTaps = 9;
   const int64_t inputs = conv_.input_channels;
   const int64_t outputs = conv_.output_channels;
   const int64_t width = Simd().panel_width;
   const int64_t input_stride = kTaps * (params_.backward ? outputs : 1);
   const int64_t output_stride = kTaps * (params_.backward ? 1 : inputs);
-  const int threads = ThreadsFor(kWinogradPlanes * FilterPlaneStride(), params_.threads);
-  ParallelFor(CeilDiv(outputs, width), threads, [&](int64_t first, int64_t last, int /*thread*/) {
+  const int threads = ThreadsFor(Tiles::kPlanes * FilterPlaneStride(), params_.threads);
+  ParallelFor(CeilDiv(count, width), threads, [&](int64_t first, int64_t last, int /*thread*/) {
     for (int64_t column = first * width; column < last * width; column += width) {
-      Simd().training.winograd_filters({.rows = inputs,
-                                        .columns = std::min(width, outputs - column),
-                                        .row_stride = input_stride,
-                                        .column_stride = output_stride,
-                                        .plane_row_stride = width,
-                                        .plane_stride = FilterPlaneStride()},
-                                       static_cast<const float*>(source) + column * output_stride,
-                                       params_.backward,
-                                       static_cast<float*>(packed) + column * inputs);
+      Routines().filters({.rows = inputs,
+                          .columns = std::min(width, count - column),
+                          .row_stride = input_stride,
+                          .column_stride = output_stride,
+                          .plane_row_stride = width,
+                          .plane_stride = FilterPlaneStride()},
+                         filters + column * output_stride, params_.backward,
+                         packed + column * inputs);
     }
   });
 }
 
-void WinogradConv::TransformOutput(const KernelArgs& args, const WinogradTiles& tile,
-                                   const ProductGrid::Part& part, const float* planes) const {
+template <int64_t kSide>
+void WinogradConv<kSide>::TransformOutput(const KernelArgs& args, const Tiles& tile,
+                                          const ProductGrid::Part& part,
+                                          const float* planes) const {
   const Epilogue& epilogue = params_.epilogue;
+  const auto offsets = tile.Outputs(conv_.output_channels);
   WinogradTile result{.planes = planes,
                       .plane_stride = PlaneStride(conv_.output_channels),
                       .channels = part.columns,
                       .y = args.output<float>() + part.column,
-                      .offsets = tile.Outputs(conv_.output_channels)};
+                      .offsets = offsets.data()};
   if (epilogue.bias) result.bias = args.input<float>(Epilogue::kBiasInput) + part.column;
   if (epilogue.residual)
     result.residual = args.input<float>(Epilogue::kResidualInput) + part.column;
   result.relu = epilogue.activation && epilogue.activation->function == Function::kRelu;
-  Simd().winograd_output(result);
-  for (const int64_t offset : result.offsets) {
-    if (offset >= 0 && !result.relu) Activate(epilogue.activation, result.y + offset, part.columns);
+  Routines().output(result);
+  if (!epilogue.activation || result.relu) return;
+  for (const int64_t offset : offsets) {
+    if (offset >= 0) Activate(epilogue.activation, result.y + offset, part.columns);
   }
 }
 
-void WinogradConv::Run(const KernelArgs& args) const {
+template <int64_t kSide>
+void WinogradConv<kSide>::Run(const KernelArgs& args) const {
   const int64_t inputs = conv_.input_channels;
   const int64_t outputs = conv_.output_channels;
   auto* scratch = static_cast<float*>(args.scratch);
@@ -120,25 +155,25 @@ void WinogradConv::Run(const KernelArgs& args) const {
   if (!params_.prepacked) {
     Pack(1, filters, scratch);
     filters = scratch;
-    scratch += kWinogradPlanes * FilterPlaneStride();
+    scratch += Tiles::kPlanes * FilterPlaneStride();
   }
   ParallelFor(grid_.size(), grid_.threads(), [&](int64_t first, int64_t last, int thread) {
     float* transformed = scratch + thread * ScratchPerThread();
-    float* products = transformed + kWinogradPlanes * PlaneStride(inputs);
-    float* zeros = products + kWinogradPlanes * PlaneStride(outputs);
+    float* products = transformed + Tiles::kPlanes * PlaneStride(inputs);
+    float* zeros = products + Tiles::kPlanes * PlaneStride(outputs);
     std::fill_n(zeros, inputs, 0.0F);
     for (int64_t index = first; index < last; ++index) {
       const ProductGrid::Part part = grid_[index];
       const int64_t height = EvenHeight(part.rows, tiles_at_once_);
-      WinogradTiles reading(conv_, part.row);
-      WinogradTiles writing = reading;
+      Tiles reading(conv_, part.row);
+      Tiles writing = reading;
       for (int64_t left = part.rows; left > 0; left -= height) {
         const int64_t count = std::min(height, left);
         for (int64_t i = 0; i < count; ++i, reading.Advance()) {
-          Simd().winograd_input(reading.Inputs(args.input<float>(0), inputs, zeros).data(), inputs,
-                                transformed + i * inputs, PlaneStride(inputs));
+          Routines().input(reading.Inputs(args.input<float>(0), inputs, zeros).data(), inputs,
+                           transformed + i * inputs, PlaneStride(inputs));
         }
-        for (int64_t plane = 0; plane < kWinogradPlanes; ++plane) {
+        for (int64_t plane = 0; plane < Tiles::kPlanes; ++plane) {
           Simd().gemm({.m = count,
                        .n = part.columns,
                        .k = inputs,
@@ -146,7 +181,9 @@ void WinogradConv::Run(const KernelArgs& args) const {
                        .a_stride = inputs,
                        .panels = filters + plane * FilterPlaneStride() + part.column * inputs,
                        .c = products + plane * PlaneStride(outputs),
-                       .c_stride = part.columns});
+                       .c_stride = part.columns,
+                       // The larger tile's last transform magnifies the rounding of these sums.
+                       .longest_sum = kSide == 4 ? 48 : inputs});
         }
         for (int64_t i = 0; i < count; ++i, writing.Advance()) {
           TransformOutput(args, writing, part, products + i * part.columns);
@@ -155,5 +192,8 @@ void WinogradConv::Run(const KernelArgs& args) const {
     }
   });
 }
+
+template class WinogradConv<2>;
+template class WinogradConv<4>;
 
 }  // namespace weir::cpu

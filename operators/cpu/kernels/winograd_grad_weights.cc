@@ -11,14 +11,15 @@ namespace {
 constexpr int64_t kTaps = 9;
 constexpr int64_t kBlockInputs = 64;
 constexpr int64_t kBlockOutputs = 64;
+using Tiles = WinogradTiles<2>;
+
 constexpr int64_t kTilesAtOnce = 64;
 
 constexpr int64_t kXStride = PlaneStrideFor(kTilesAtOnce * kBlockInputs);
 constexpr int64_t kDyStride = PlaneStrideFor(kTilesAtOnce * kBlockOutputs);
 constexpr int64_t kSumStride = PlaneStrideFor(kBlockOutputs * kBlockInputs);
 constexpr int64_t kZeros = std::max(kBlockInputs, kBlockOutputs);
-constexpr int64_t kScratchPerThread =
-    kWinogradPlanes * (kXStride + kDyStride + kSumStride) + kZeros;
+constexpr int64_t kScratchPerThread = Tiles::kPlanes * (kXStride + kDyStride + kSumStride) + kZeros;
 
 }  // namespace
 
@@ -26,9 +27,9 @@ constexpr int64_t kScratchPerThread =
 struct WinogradConvGradWeights::Planes {
   explicit Planes(float* scratch)
       : x(scratch),
-        dy(x + kWinogradPlanes * kXStride),
-        sums(dy + kWinogradPlanes * kDyStride),
-        zeros(sums + kWinogradPlanes * kSumStride) {}
+        dy(x + Tiles::kPlanes * kXStride),
+        sums(dy + Tiles::kPlanes * kDyStride),
+        zeros(sums + Tiles::kPlanes * kSumStride) {}
 
   float* x;
   float* dy;
@@ -69,10 +70,10 @@ void WinogradConvGradWeights::TransformTiles(const KernelArgs& args, const Block
                                              const Planes& planes) const {
   const float* dy = args.input<float>(0) + block.output;
   const float* x = args.input<float>(1) + block.input;
-  WinogradTiles tile(conv_, first);
+  Tiles tile(conv_, first);
   for (int64_t i = 0; i < count; ++i, tile.Advance()) {
-    Simd().winograd_input(tile.Inputs(x, conv_.input_channels, planes.zeros).data(), block.inputs,
-                          planes.x + i * kBlockInputs, kXStride);
+    Simd().winograd2.input(tile.Inputs(x, conv_.input_channels, planes.zeros).data(), block.inputs,
+                           planes.x + i * kBlockInputs, kXStride);
     std::array<const float*, 4> pixels;
     std::ranges::transform(tile.Outputs(conv_.output_channels), pixels.begin(),
                            [&](int64_t offset) { return offset < 0 ? planes.zeros : dy + offset; });
@@ -84,7 +85,7 @@ void WinogradConvGradWeights::TransformTiles(const KernelArgs& args, const Block
 void WinogradConvGradWeights::MultiplyPlanes(const Block& block, int64_t tiles, bool adds,
                                              const Planes& planes) const {
   const int64_t width = Simd().training.table_width;
-  for (int64_t plane = 0; plane < kWinogradPlanes; ++plane) {
+  for (int64_t plane = 0; plane < Tiles::kPlanes; ++plane) {
     for (int64_t column = 0; column < block.inputs; column += width) {
       float* sums = planes.sums + plane * kSumStride + column;
       Simd().training.table_product({.a = planes.dy + plane * kDyStride,
@@ -103,7 +104,7 @@ void WinogradConvGradWeights::MultiplyPlanes(const Block& block, int64_t tiles, 
 void WinogradConvGradWeights::Run(const KernelArgs& args) const {
   auto* scratch = static_cast<float*>(args.scratch);
   float* parts = scratch + threads_ * kScratchPerThread;
-  const int64_t tiles = WinogradTiles::Count(conv_);
+  const int64_t tiles = Tiles::Count(conv_);
   const auto sum_block = [&](const Block& block, int64_t part, const Planes& planes) {
     // The products read whole vectors, and what lay beyond the channels might be slow denormals.
     if (block.inputs % Simd().training.lanes != 0) std::fill(planes.x, planes.dy, 0.0F);
