@@ -7,5 +7,8 @@ target_compile_definitions(weir_cli PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 # Parsing a command line takes no time to speak of, but optimising CLI11 does.
 set_source_files_properties(cli/arguments.cc PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
 
+add_executable(weir_new_shapes bench/new_shapes.cc)
+target_link_libraries(weir_new_shapes PRIVATE weir_settings weir::weir)
+
 add_executable(weir_generate models/generate.cc)
 target_link_libraries(weir_generate PRIVATE weir_settings weir::weir)

@@ -5,15 +5,20 @@ import os
 import re
 import subprocess
 import sys
+from collections import defaultdict
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
-from tools.bench import accuracy, cases, growth, timing, training
+from tools.bench import accuracy, cases, growth, new_shapes, paddle_peer, timing, training
 from tools.bench.engine import Engine, EngineError, peer_engine, weir_engines
 from tools.bench.peer_worker import NETWORK_FILE, PEERS
 
 CORES = len(os.sched_getaffinity(0))
 WORKLOAD_NAMES = [*cases.WORKLOADS, *training.WORKLOADS]
+PEER_NAMES = [*PEERS, paddle_peer.NAME]
+# By title and then by workload, a ratio of times and the engine that it is taken against.
+Summaries = dict[str, dict[str, tuple[float, str]]]
 
 
 def positive(text: str) -> int:
@@ -29,8 +34,19 @@ def parse_arguments() -> argparse.Namespace:
     add("--threads", type=positive, action="append", help="repeatable (default: 1 and all)")
     add("--rounds", type=positive, default=5, help="processes per engine (default: 5)")
     add("--runs", type=positive, help="timed runs per process (default: by workload)")
-    add("--peer", choices=PEERS, action="append", help="for inference; repeatable (default: all)")
+    add(
+        "--peer",
+        choices=[*PEER_NAMES, "none"],
+        action="append",
+        help="for inference; repeatable (default: all)",
+    )
     add("--all-flags", action="store_true", help="also time FLAGS_use_mkldnn=1 and 0")
+    add("--tuned", action="store_true", help="also run `weir tune`, and time its plan")
+    add(
+        "--new-shapes",
+        action="store_true",
+        help=f"time first runs at new shapes instead; NAME is {' or '.join(new_shapes.SHAPES)}",
+    )
     add(
         "--coverage",
         action="store_true",
@@ -41,17 +57,20 @@ def parse_arguments() -> argparse.Namespace:
         action="store_true",
         help="time loading at 10,000 and 100,000 ops instead; NAME is a family of graphs",
     )
-    add("--weir", type=Path, required=True, help=argparse.SUPPRESS)
+    for option in ("--weir", "--paddle", "--paddle2"):
+        add(option, type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_intermixed_args()
 
     known = [case.name for case in cases.COVERAGE] if args.coverage else WORKLOAD_NAMES
     if args.growth:
         known = [family.__name__ for family in growth.FAMILIES]
+    if args.new_shapes:
+        known = list(new_shapes.SHAPES)
     for name in args.names:
         if not any(name in other if args.coverage else name == other for other in known):
             parser.error(f"{name!r} is none of {', '.join(known)}")
     args.threads = args.threads or ([CORES] if args.coverage else sorted({1, CORES}))
-    args.peer = args.peer or list(PEERS)
+    args.peer = [name for name in args.peer or PEER_NAMES if name != "none"]
     return args
 
 
@@ -60,8 +79,9 @@ def print_setting(args: argparse.Namespace) -> None:
     print(f"{model[1] if model else 'Unknown CPU'}, {CORES} logical cores")
     devices = subprocess.run([args.weir, "devices"], capture_output=True, text=True, check=False)
     print(devices.stdout.rstrip())
-    packages = dict.fromkeys([accuracy.REFERENCE, *args.peer, "torch", "transformers"])
-    print(", ".join(f"{package} {metadata.version(package)}" for package in packages))
+    packages = dict.fromkeys([*PEERS, "transformers"])
+    versions = [f"{package} {metadata.version(package)}" for package in packages]
+    print(", ".join([*versions, f"paddle {paddle_peer.version(args.paddle)}"]))
     print(f"models: {cases.cache_folder()}\n", flush=True)
 
 
@@ -77,50 +97,73 @@ def check_coverage(args: argparse.Namespace) -> list[bool]:
     return results
 
 
-def able_peers(job: cases.Job, names: list[str]) -> list[Engine]:
+def able_peers(job: cases.Job, args: argparse.Namespace) -> list[Engine]:
     """Returns the peers that run the job and agree with the reference."""
+    own_files = {"torch": NETWORK_FILE, paddle_peer.NAME: paddle_peer.MODEL_FILE}
 
-    def is_able(name: str) -> bool:
-        if name == accuracy.REFERENCE:
+    def is_able(peer: Engine) -> bool:
+        if peer.name == accuracy.REFERENCE:
             return True
+        file = job.model.with_name(own_files.get(peer.name, job.model.name))
         # Only the reference can be told to run the ops one by one.
-        if not job.optimize or (name == "torch" and not job.model.with_name(NETWORK_FILE).exists()):
+        if not job.optimize or not file.exists():
             return False
-        return accuracy.check(f"  peer {name}", [job], [peer_engine(name)], optimize_peer=False)
+        return accuracy.check(f"  peer {peer.name}", [job], [peer], optimize_peer=False)
 
-    return [peer_engine(name) for name in names if is_able(name)]
+    peers = [
+        paddle_peer.engine(args.paddle) if name == paddle_peer.NAME else peer_engine(name)
+        for name in args.peer
+    ]
+    return [peer for peer in peers if is_able(peer)]
+
+
+def tuned(weir: Engine, job: cases.Job) -> Engine:
+    file = str(job.model.with_name(f"tuning-{job.threads}.json"))
+    changes = weir.report("tune", job, "--output", file)["changes"]
+    print(f"tuning changed the kernels of {len(changes)} problems", flush=True)
+    return replace(weir, name="weir, tuned", options=("--tuning", file))
 
 
 def run_workload(
     workload: cases.Workload,
     threads: int,
     args: argparse.Namespace,
-    summary: dict[str, tuple[float, str]],
+    summaries: Summaries,
 ) -> bool:
     """Times a workload if Weir's answers are right, and says whether they were."""
     (job,) = cases.jobs_of(workload.case, threads, workload.optimize)
-    weirs = weir_engines(args.weir)
+    weir, *switched = weir_engines(args.weir)
+    tunings = [tuned(weir, job)] if args.tuned else []
     label = f"{workload.case.name}, --threads {threads}"
     # The reference is more exact without its optimiser.
-    if not accuracy.check(label, [job], weirs, optimize_peer=False):
+    if not accuracy.check(label, [job], [weir, *switched, *tunings], optimize_peer=False):
         return False
 
-    timed = weirs if args.all_flags else weirs[:1]
     if workload.op_count:
-        steps = len(weirs[0].report("explain", job)["steps"])
+        steps = len(weir.report("explain", job)["steps"])
         if steps != workload.op_count:
             print(f"  FAILED: the plan has {steps} steps instead of {workload.op_count}")
             return False
 
-    peers = able_peers(job, args.peer)
-    reports = timing.measure(job, timed + peers, args.rounds, args.runs or workload.runs)
-    timing.print_table(reports, workload.op_count)
-    for weir in timed:
-        for peer in peers:
-            timing.print_ratio(reports, weir.name, peer.name)
-    if peers and not workload.op_count:
-        names = [peer.name for peer in peers]
-        summary[workload.case.name] = timing.ratio_to_fastest(reports, weirs[0].name, names)
+    peers = able_peers(job, args)
+    switched = switched if args.all_flags else []
+    engines = [*tunings, weir, *switched, *peers]
+    reports = timing.measure(job, engines, args.rounds, args.runs or workload.runs)
+    limit = None if workload.op_count else timing.time_at_limit(job, weir)
+    timing.print_table(reports, workload.op_count, limit)
+    comparisons = [
+        ("Weir over the fastest peer", weir, peers),
+        ("The automatic choice over the faster setting of FLAGS_use_mkldnn", weir, switched),
+        *(("The tuned plan over the automatic one", each, [weir]) for each in tunings),
+    ]
+    for title, ours, others in comparisons:
+        names = [other.name for other in others]
+        for name in names:
+            timing.print_ratio(reports, ours.name, name)
+        if names and not workload.op_count:
+            summaries[title][workload.case.name] = timing.ratio_to_fastest(
+                reports, ours.name, names
+            )
     print()
     return True
 
@@ -141,15 +184,18 @@ def run_workloads(args: argparse.Namespace) -> list[bool]:
     trained = [training.WORKLOADS[name] for name in names if name in training.WORKLOADS]
     # Everything is exported first, so that no export runs between two timings.
     for workload in inference:
-        cases.prepare(workload.case)
+        (job,) = cases.jobs_of(workload.case, 1, workload.optimize)
+        if paddle_peer.NAME in args.peer and job.optimize:
+            paddle_peer.convert(job, args.paddle2)
     for network in trained:
         training.prepare(network)
     results = []
     for threads in args.threads:
-        summary: dict[str, tuple[float, str]] = {}
-        results += [run_workload(each, threads, args, summary) for each in inference]
-        if len(summary) > 1:
-            timing.print_summary(summary, threads)
+        summaries: Summaries = defaultdict(dict)
+        results += [run_workload(each, threads, args, summaries) for each in inference]
+        for title, rows in summaries.items():
+            if len(rows) > 1:
+                timing.print_summary(f"{title}, --threads {threads}", rows)
     results += [run_training(each, threads, args) for each in trained for threads in args.threads]
     return results
 
@@ -160,6 +206,10 @@ def main() -> int:
     if args.growth:
         growth.print_growth(weir_engines(args.weir)[0], args.names, args.rounds)
         return 0
+    if args.new_shapes:
+        program = args.weir.with_name("weir_new_shapes")
+        new_shapes.print_ratios(program, args.names, args.threads, args.rounds)
+        return 0
     results = check_coverage(args) if args.coverage else run_workloads(args)
     print(f"{results.count(True)} passed, {results.count(False)} failed")
     return 0 if all(results) else 1
@@ -168,7 +218,7 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except (EngineError, OSError) as error:
+    except (EngineError, OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"bench: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

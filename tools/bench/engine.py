@@ -26,6 +26,10 @@ class Engine:
     # Takes the subcommands and options of `weir`.
     program: list[str]
     flags: dict[str, str] = field(default_factory=dict)
+    # Added to every call.
+    options: tuple[str, ...] = ()
+    # Its own form of a job's model, in the same folder.
+    model_file: str | None = None
 
     @property
     def environment(self) -> dict[str, str]:
@@ -47,7 +51,8 @@ class Engine:
 
     def _run(self, command: str, job: Job, *options: str) -> None:
         settings = ["--threads", str(job.threads), "--opt-level", str(int(job.optimize))]
-        self.call(command, job.model, job.inputs, *settings, *options)
+        model = job.model.with_name(self.model_file or job.model.name)
+        self.call(command, model, job.inputs, *settings, *self.options, *options)
 
     def call(self, command: str, model: Path, inputs: Path, *options: str) -> None:
         """Runs a subcommand with each NAME.npy in the folder `inputs` as an input."""

@@ -11,3 +11,5 @@ dependencies:
   - pip
   - pip:
       - paddlepaddle==2.6.2
+      # For `./dev bench`, which has this release write its models.
+      - onnx

@@ -45,7 +45,7 @@ def downloaded(name: str) -> Path:
 
 
 def module(python: Path, name: str) -> list[str]:
-    return [str(python), "-B", "-P", "-s", "-m", f"tools.models.{name}"]
+    return [str(python), "-B", "-P", "-s", "-m", f"tools.{name}"]
 
 
 def jobs_in(folder: Path, model: Path) -> list[Job]:
@@ -79,7 +79,7 @@ class Suite:
 
     @property
     def paddle(self) -> Engine:
-        return Engine("paddle", [*module(self.paddle_python, "paddle_worker"), "paddle"])
+        return Engine("paddle", [*module(self.paddle_python, "bench.paddle_worker"), "paddle"])
 
     def onnx(self, name: str, prepare: Callable[[str], Path]) -> bool:
         folder = prepare(name)
@@ -120,7 +120,7 @@ class Suite:
     def paddle_ops(self, name: str, suffix: str) -> bool:
         def write(folder: Path) -> None:
             python = self.paddle_python if suffix == ".json" else self.paddle2_python
-            subprocess.run([*module(python, "paddle_export"), str(folder)], check=True)
+            subprocess.run([*module(python, "models.paddle_export"), str(folder)], check=True)
 
         sources = [file.name for file in sorted(HERE.glob("paddle*"))]
         return self.written_cases(name, cached(name, sources, write), suffix)

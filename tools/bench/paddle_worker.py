@@ -6,14 +6,16 @@ from tools.bench import peer_worker
 from tools.bench.peer_worker import Array, Load, Run
 
 
-def import_paddle() -> Load:
+def import_paddle(with_onednn: bool) -> Load:
     from paddle import inference
 
     def load(model: Path, threads: int, optimize: bool) -> Run:
         parameters = model.with_suffix(".pdiparams")
         config = inference.Config(str(model), str(parameters) if parameters.exists() else "")
-        # With oneDNN, Paddle 3.3 cannot run the JSON format.
-        config.disable_mkldnn()
+        if with_onednn:
+            config.enable_mkldnn()
+        else:
+            config.disable_mkldnn()
         config.disable_glog_info()
         config.switch_ir_optim(optimize)
         config.set_cpu_math_library_num_threads(threads)
@@ -32,4 +34,7 @@ def import_paddle() -> Load:
 
 
 if __name__ == "__main__":
-    peer_worker.main({"paddle": import_paddle})
+    # With oneDNN, Paddle 3.3 cannot run the JSON format.
+    peer_worker.main(
+        {"paddle": lambda: import_paddle(False), "paddle-onednn": lambda: import_paddle(True)}
+    )
