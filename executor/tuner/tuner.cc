@@ -20,9 +20,7 @@ namespace {
 
 // A step with fewer takes about as long as reading the clock.
 constexpr int64_t kLeastFlops = 1 << 12;
-// Each candidate is timed in this many turns, so that a slow spell of the machine spares one.
-constexpr int kTimingTurns = 3;
-constexpr int kConfirmingTurns = 9;
+constexpr size_t kLeastTurns = 9;
 // The most of the automatic plan's time that a tuned one may take, and still be kept.
 constexpr double kWorthKeeping = 0.99;
 
@@ -61,7 +59,7 @@ class Tuner {
     Report("checking the candidates' results", 0);
     Survey();
     TimeCandidates();
-    Report("choosing for the whole graph", 0.7);
+    Report("choosing for the whole graph", 0.75);
     Choices choices =
         ChooseForGraph(times_, [&](const Choices& plan) { return TimeInReorders(plan); });
     Report("confirming end to end", 0.8);
@@ -90,17 +88,25 @@ class Tuner {
     return executor.Run(program_, scope_, feeds_, fetches_);
   }
 
-  // The median of at least two runs.
-  double TimeRuns(const Executor& executor, double seconds) const {
-    std::vector<double> times;
+  double TimeRun(const Executor& executor) const {
     const int64_t start = NowNs();
-    for (int64_t now = start;
-         times.size() < 2 || static_cast<double>(now - start) < seconds * 1e9;) {
-      Run(executor);
-      const int64_t before = std::exchange(now, NowNs());
-      times.push_back(static_cast<double>(now - before) / 1e6);
+    Run(executor);
+    return static_cast<double>(NowNs() - start) / 1e6;
+  }
+
+  // Returns the median of the second's time over the first's. They take turns run by run, since
+  // the machine's own speed changes by more than kernels differ.
+  double Race(const Executor& first, const Executor& second, double seconds) const {
+    Run(first);
+    Run(second);
+    std::vector<double> ratios;
+    for (double spent_ms = 0; ratios.size() < kLeastTurns || spent_ms < 1e3 * seconds;) {
+      const double first_ms = TimeRun(first);
+      const double second_ms = TimeRun(second);
+      ratios.push_back(second_ms / first_ms);
+      spent_ms += first_ms + second_ms;
     }
-    return Median(std::move(times));
+    return Median(std::move(ratios));
   }
 
   void Survey() {
@@ -120,43 +126,41 @@ class Tuner {
 
   // Each candidate is timed inside whole runs, where the caches are as they will be.
   void TimeCandidates() {
-    std::map<std::string, Choices> trials = {{"", {}}};
+    std::map<std::string, Choices> trials;
     for (const auto& [step, key] : problem_of_step_) {
       if (key.empty()) continue;
       for (const auto& [name, kernel] : candidates_.at(key).others) trials[name][key] = name;
     }
-    if (trials.size() == 1) return;
-    const double count = static_cast<double>(kTimingTurns * trials.size());
+    const auto count = static_cast<double>(trials.size());
+    const Executor automatic = ExecutorFor({}, true);
     double done = 0;
-    for (int turn = 1; turn <= kTimingTurns; ++turn) {
-      for (const auto& [name, choices] : trials) {
-        Report(fmt::format("timing {}, turn {} of {}", name.empty() ? "the automatic choice" : name,
-                           turn, kTimingTurns),
-               0.1 + 0.6 * done++ / count);
-        const Executor executor = ExecutorFor(choices, true);
-        Run(executor);
-        TimeRuns(executor, 0.7 * tune_options_.seconds / count);
-        AddTimes(name, choices, executor.profile());
+    for (const auto& [name, choices] : trials) {
+      Report("timing " + name, 0.1 + 0.65 * done++ / count);
+      const Executor trial = ExecutorFor(choices, true);
+      automatic.ResetProfile();
+      Race(automatic, trial, 0.75 * tune_options_.seconds / count);
+      const std::map<std::string, double> trial_times = TimesByProblem(trial.profile());
+      for (const auto& [key, ms] : TimesByProblem(automatic.profile())) {
+        if (!choices.contains(key) || !trial_times.contains(key) || ms <= 0) continue;
+        // In terms of the first race, so that the candidates can be compared with each other.
+        std::map<std::string, double>& times = times_[key];
+        times[name] = times.try_emplace("", ms).first->second * trial_times.at(key) / ms;
       }
     }
   }
 
-  void AddTimes(const std::string& candidate, const Choices& choices, const Profile& profile) {
+  // Also notes how fast the reorders were.
+  std::map<std::string, double> TimesByProblem(const Profile& profile) {
     std::map<std::string, double> totals;
     for (const OpTiming& row : profile.ops) {
       if (row.step.type == kReorderOp) {
-        reorder_ms_ += row.min_ms;
+        reorder_ms_ += row.p50_ms;
         reorder_bytes_ += row.step.bytes;
       }
       const auto step = problem_of_step_.find(row.step.name);
-      if (step == problem_of_step_.end() || step->second.empty()) continue;
-      if (candidate.empty() || choices.contains(step->second)) totals[step->second] += row.min_ms;
+      if (step != problem_of_step_.end()) totals[step->second] += row.p50_ms;
     }
-    for (const auto& [key, ms] : totals) {
-      if (!candidate.empty() && !times_.contains(key)) continue;
-      double& least = times_[key].try_emplace(candidate, ms).first->second;
-      least = std::min(least, ms);
-    }
+    return totals;
   }
 
   double TimeInReorders(const Choices& choices) const {
@@ -169,10 +173,11 @@ class Tuner {
   }
 
   bool Confirm(const Choices& choices) {
-    const double seconds = 0.3 * tune_options_.seconds / (2 * kConfirmingTurns);
     const Executor automatic = ExecutorFor({});
     const std::vector<Tensor> expected = Run(automatic);
-    result_.tuned_ms = result_.automatic_ms = TimeRuns(automatic, seconds);
+    std::vector<double> times(kLeastTurns);
+    for (double& ms : times) ms = TimeRun(automatic);
+    result_.tuned_ms = result_.automatic_ms = Median(std::move(times));
     if (choices.empty()) return true;
 
     const Executor tuned = ExecutorFor(choices);
@@ -181,17 +186,7 @@ class Tuner {
       result_.rejected.emplace_back("the fastest plan's outputs differ from the automatic plan's");
       return false;
     }
-    std::vector<double> automatic_times;
-    std::vector<double> ratios;
-    for (int turn = 0; turn < kConfirmingTurns; ++turn) {
-      const bool tuned_first = turn % 2 == 1;
-      const double first = TimeRuns(tuned_first ? tuned : automatic, seconds);
-      const double second = TimeRuns(tuned_first ? automatic : tuned, seconds);
-      automatic_times.push_back(tuned_first ? second : first);
-      ratios.push_back(tuned_first ? first / second : second / first);
-    }
-    const double ratio = Median(ratios);
-    result_.tuned_ms = result_.automatic_ms = Median(automatic_times);
+    const double ratio = Race(automatic, tuned, 0.25 * tune_options_.seconds);
     if (ratio > kWorthKeeping) {
       result_.rejected.push_back(fmt::format(
           "the plan of the fastest steps took {:.3f} of the automatic plan's time", ratio));

@@ -20,7 +20,7 @@ constexpr char kFormat[] = "weir-tuning";
 constexpr int kVersion = 1;
 constexpr int kMaxDepth = 8;
 
-double Rounded(double ms) { return std::round(ms * 1e4) / 1e4; }
+double Rounded(double ms) { return std::abs(ms) < 1e9 ? std::round(ms * 1e4) / 1e4 : ms; }
 
 Json Parse(const std::string& text) {
   return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {

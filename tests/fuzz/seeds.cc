@@ -164,6 +164,11 @@ Strings WeightsSeeds() {
                                                {"run: seed", "0"}})};
 }
 
+Strings TuningSeeds() {
+  return {R"json({"format": "weir-tuning", "version": 1, "machine": {"threads": "2"}, "choices": [
+      {"problem": "relu(f32[9])", "kernel": "onednn", "ms": 0.5, "automatic_ms": 1}]})json"};
+}
+
 Strings WeirSeeds() {
   const std::string weights = Safetensors({{"w", Counting({4, 2})}});
   const std::string_view control = kControl;

@@ -14,6 +14,7 @@
 #include "tests/support/fuzz_seeds.h"
 #include "tests/support/scratch_folder.h"
 #include "weir/onnx.h"
+#include "weir/tuning.h"
 
 namespace weir::fuzz {
 namespace {
@@ -53,6 +54,16 @@ void ReadArrays(std::string_view bytes) {
   } else {
     ReadOnnxTensor(path);
   }
+}
+
+void ReadTuning(std::string_view bytes) {
+  const std::filesystem::path path = Folder().Write("tuning", bytes);
+  const Tuning tuning = Tuning::Load(path);
+  const Tuning again = WithoutRefusal([&] {
+    tuning.Save(path);
+    return Tuning::Load(path);
+  });
+  Require(again.WhyStale() == tuning.WhyStale(), "a tuning's machine survives being saved");
 }
 
 std::string Serialized(const NamedTensors& tensors, const SafetensorsMetadata& metadata) {
@@ -126,6 +137,7 @@ std::span<const Target> AllTargets() {
        ReadWeights,
        WeightsSeeds,
        {{"F16", "BF16", "F32", "F64", "I8", "I32", "I64", "U8", "U16", "BOOL"}}},
+      {"tuning", ReadTuning, TuningSeeds, {{"null", "true", "[]", "{}", "1e308"}}},
       {"weir",
        RunWeir,
        WeirSeeds,

@@ -24,6 +24,7 @@ std::span<const Target> AllTargets();
 
 Strings ArraySeeds();
 Strings WeightsSeeds();
+Strings TuningSeeds();
 Strings WeirSeeds();
 Strings OnnxSeeds();
 Strings PaddleSeeds();

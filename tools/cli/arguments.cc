@@ -12,6 +12,7 @@
 #include "platform/strings.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/output.h"
+#include "tools/cli/shared_options.h"
 
 namespace weir::cli {
 namespace {
@@ -66,6 +67,7 @@ class CommandLine {
                                 chosen.empty() ? "" : chosen[0]->get_name() + " "));
       return false;
     }
+    LoadTuning(options_);
     commands_.at(app_.get_subcommands().at(0)->get_name()).run(options_);
     return true;
   }

@@ -23,6 +23,9 @@ struct Options {
   std::string place = "cpu";
   std::string precision = "f32";
   ExecutorOptions executor;
+  // The file behind executor.tuning.
+  std::string tuning;
+  double tuning_seconds = 10;
   // In seconds; 0 is none.
   double timeout = 0;
 
@@ -67,6 +70,7 @@ Command ProfileCommand();
 Command DiffCommand();
 Command CompareCommand();
 Command ExplainCommand();
+Command TuneCommand();
 Command TrainCommand();
 Command ConvertCommand();
 Command CheckCommand();

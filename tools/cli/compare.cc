@@ -138,6 +138,7 @@ std::string WriteReproducer(const Reproducer& reproducer, const Evidence& eviden
   }
   command += fmt::format(" --threads {}", threads);
   if (options.executor.opt_level == 0) command += " --opt-level 0";
+  if (!options.tuning.empty()) command += " --tuning " + ForShell(options.tuning);
   if (options.rtol) command += fmt::format(" --rtol {}", *options.rtol);
   if (options.atol) command += fmt::format(" --atol {}", *options.atol);
   return command;

@@ -5,6 +5,7 @@
 
 #include "platform/fail.h"
 #include "platform/strings.h"
+#include "tools/cli/output.h"
 
 namespace weir::cli {
 namespace {
@@ -80,12 +81,26 @@ void DeclareExecutorOptions(Arguments& arguments, Options& options) {
                 "Fail rather than hold more tensors than this, such as 512M or 4G");
   arguments.AddRepeatable("--override", "PATTERN=LIB", add_override,
                           "Pin ops to cpu or onednn, by name (with *) or by type:TYPE");
+  arguments.AddPath("--tuning", options.tuning, "Use the kernels that `weir tune` chose");
   arguments.AddNumber("--opt-level", executor.opt_level, 0, 1,
                       "0 turns off folding and fusion (default: 1)");
   arguments.AddChoice("--precision", options.precision,
                       {{"f32", "f32"}, {"tf32", "tf32"}, {"f16", "f16"}, {"bf16", "bf16"}},
                       "arithmetic; only f32 is available");
   DeclareJson(arguments, options);
+}
+
+void LoadTuning(Options& options) {
+  if (options.tuning.empty()) return;
+  options.executor.tuning = Tuning::Load(options.tuning);
+  Options reports = options;
+  // `tune` may add to the file that it reads.
+  reports.output.clear();
+  ProtectFromReports(reports, options.tuning, "the tuning");
+  const std::string change = options.executor.tuning.WhyStale(options.executor.threads);
+  if (change.empty()) return;
+  Warn(fmt::format("{} is ignored as stale: {}. Run `weir tune` again.", Quoted(options.tuning),
+                   change));
 }
 
 void DeclareJobOptions(Arguments& arguments, Options& options) {

@@ -24,4 +24,7 @@ void DeclareJobOptions(Arguments& arguments, Options& options);
 // How to present a profile.
 void DeclareProfileReports(Arguments& arguments, Options& options);
 
+// Reads the file that --tuning names, if any, and warns if it is stale.
+void LoadTuning(Options& options);
+
 }  // namespace weir::cli

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Builds and runs the fuzzers for ./dev, which sources this file.
 
-readonly fuzz_targets=(arrays weights weir onnx paddle)
+readonly fuzz_targets=(arrays weights tuning weir onnx paddle)
 readonly fuzz_limits=(-timeout=20 -malloc_limit_mb=256 -rss_limit_mb=3000 -max_len=8192)
 
 # use_clang PREFIX LINKER_FLAGS
