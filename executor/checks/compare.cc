@@ -145,6 +145,16 @@ std::vector<Tensor> RunWatched(const std::shared_ptr<StepWatcher>& watcher, cons
 std::vector<Tensor> RunPlain(const Model& model, const Feeds& feeds,
                              const std::vector<std::string>& fetches,
                              const ExecutorOptions& limits) {
+  PlainPath path(model);
+  for (const auto& [name, value] : feeds) path.Observe(name, value);
+  PlainPath::Names names = fetches;
+  if (names.empty()) {
+    for (const Variable& output : model.program.outputs()) names.push_back(output.name);
+  }
+  const bool is_straight = model.program.blocks().size() == 1;
+  if (is_straight && limits.memory_budget_bytes == 0) {
+    if (std::vector<Tensor> results = path.Compute(names); !results.empty()) return results;
+  }
   const Executor executor(CPUPlace(), {.threads = 1,
                                        .opt_level = 0,
                                        .overrides = {{"*", kCpuLibrary}},

@@ -139,6 +139,8 @@ class Inspection {
 
 }  // namespace
 
+bool NanCheck::AllowsFolding(const Tensor& result) const { return IsFinite(Storage::Peek(result)); }
+
 void NanCheck::RunStep(const WatchedStep& step, const Kernel& kernel, const KernelArgs& args) {
   const Inspection inspection(step, args);
   kernel.Run(args);

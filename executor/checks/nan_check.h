@@ -8,6 +8,7 @@ namespace weir {
 // given. Infinities that come from feeds and constants pass, since attention masks hold them.
 class NanCheck final : public StepWatcher {
  public:
+  bool AllowsFolding(const Tensor& result) const override;
   void RunStep(const WatchedStep& step, const Kernel& kernel, const KernelArgs& args) override;
 };
 

@@ -44,6 +44,8 @@ class StepWatcher {
  public:
   virtual ~StepWatcher() = default;
 
+  // Whether an op with this result may be computed while planning, where it is not watched.
+  virtual bool AllowsFolding(const Tensor& /*result*/) const { return true; }
   // Before each stage that has kernels.
   virtual void BeforeStage(const Schedule& /*schedule*/, const Stage& /*stage*/,
                            std::span<const Tensor> /*slots*/) {}

@@ -232,7 +232,11 @@ class Binder {
       if (def.input(i).updated && !op.inputs[i].empty()) PrepareUpdate(op.inputs[i]);
     }
     Problem problem = ProblemOf(op);
-    if (ComputeNow(op, problem) && context_.fold) {
+    const auto may_go_unseen = [&](const Operand& y) {
+      return !context_.watcher || context_.watcher->AllowsFolding(y.constant);
+    };
+    if (ComputeNow(op, problem) && context_.fold &&
+        std::ranges::all_of(problem.outputs, may_go_unseen)) {
       for (size_t i = 0; i < op.outputs.size(); ++i) {
         DefineConstant(op.outputs[i], problem.outputs[i].constant);
       }

@@ -41,7 +41,12 @@ Plan::Plan(Graph graph, std::vector<Tensor> state, PlanOptions options)
     const Folder fold = MakeFolder(graph_, BuiltinKernels());
     const Folder fold_unless_cancelled = [&](const Node& node, std::span<const Facts> outputs) {
       CheckCancellation();
-      return fold(node, outputs);
+      std::vector<Tensor> results = fold(node, outputs);
+      for (const Tensor& result : results) {
+        if (options_.watcher && !options_.watcher->AllowsFolding(result))
+          return std::vector<Tensor>();
+      }
+      return results;
     };
     Optimize(graph_, fold_unless_cancelled, BuiltinFusions());
   } else {

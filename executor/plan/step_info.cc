@@ -61,12 +61,18 @@ StepInfo DescribeStep(const Node& node, int block, const Problem& problem,
   if (problem.def().traits.view || is_empty || node.op.type == kMarkerOp) return info;
   info.override_unmet = node.preference.is_override && node.preference.library != info.library;
   if (problem.def().flops) info.flops = problem.def().flops(problem);
+  int64_t written = 0;
+  for (const Operand& output : problem.outputs) written += static_cast<int64_t>(output.bytes());
+  info.bytes = written;
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
     const InputDef& input = problem.def().input(i);
     if (input.shape_only) continue;
-    info.bytes += static_cast<int64_t>(problem.inputs[i].bytes()) * (input.updated ? 2 : 1);
+    const auto bytes = static_cast<int64_t>(problem.inputs[i].bytes());
+    // An op that only picks elements, as `gather` does, reads no more of them than it writes.
+    const bool picks = i == 0 && !problem.def().flops && !problem.def().has_effects() &&
+                       written > 0 && problem.output().dtype == problem.dtype();
+    info.bytes += picks ? std::min(bytes, written) : bytes * (input.updated ? 2 : 1);
   }
-  for (const Operand& output : problem.outputs) info.bytes += static_cast<int64_t>(output.bytes());
   return info;
 }
 

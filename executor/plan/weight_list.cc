@@ -4,18 +4,31 @@
 
 namespace weir {
 
+namespace {
+
+// With what a deferred one keeps in order to be computed.
+void ListConstant(const std::string& name, const Tensor& constant,
+                  std::vector<ListedWeight>& weights) {
+  if (!constant.defined()) return;
+  weights.push_back({name, Storage::Of(constant), constant.bytes()});
+  const auto origin = Storage::OriginOf(constant);
+  for (size_t i = 0; origin != nullptr && i < origin->inputs.size(); ++i) {
+    ListConstant(origin->op.inputs[i], origin->inputs[i], weights);
+  }
+}
+
+}  // namespace
+
 void ListConstants(const Graph& graph, std::vector<ListedWeight>& weights) {
-  const auto add = [&](const std::string& name, const Tensor& constant) {
-    if (constant.defined()) weights.push_back({name, Storage::Of(constant), constant.bytes()});
-  };
-  for (const auto& [name, facts] : graph.facts) add(name, facts.constant);
+  for (const auto& [name, facts] : graph.facts) ListConstant(name, facts.constant, weights);
   for (const GraphBlock& block : graph.blocks) {
     for (const Node& node : block.nodes) {
       const Op& op = node.op;
       for (const auto& [key, attribute] : op.attributes) {
         const Tensor* tensor = std::get_if<Tensor>(&attribute.value());
         if (tensor == nullptr) continue;
-        add(op.type == kConstantOp ? op.outputs[0] : op.name + "/" + key, *tensor);
+        ListConstant(op.type == kConstantOp ? op.outputs[0] : op.name + "/" + key, *tensor,
+                     weights);
       }
     }
   }

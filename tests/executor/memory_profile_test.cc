@@ -203,6 +203,16 @@ TEST_F(MemoryProfileTest, ThePeakCoversWhatTheTimelineDrops) {
   ExpectTheAllocatorsPeak();
 }
 
+// The scaled filters are made only to be packed, and keep the factors to be made from again.
+TEST_F(MemoryProfileTest, CountsWhatFoldedWeightsKeep) {
+  Run(WithRandomWeights(R"(
+    input x: f32[1, 64, 4, 4], w: f32[64, 64, 3, 3], w_norm: f32[64]
+    a = conv(x, w); y = batch_norm(a, w_norm, w_norm, w_norm, w_norm)
+    output y)"),
+      1);
+  ExpectTheAllocatorsPeak();
+}
+
 TEST_F(MemoryProfileTest, CountsPackedWeightsAndScratch) {
   Run(WithRandomWeights(R"(
     input x: f32[1, 32, 16, 16], w: f32[32, 32, 3, 3]

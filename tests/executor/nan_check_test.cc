@@ -33,6 +33,14 @@ TEST_F(NanCheckTest, NamesTheFirstOpWithItsInputsAsTheyWere) {
   EXPECT_TRUE(std::isnan(FloatsOf(run())[2]));
 }
 
+TEST_F(NanCheckTest, NamesAnOpThatWouldHaveBeenFolded) {
+  for (const std::string bad : {"0", "-1"}) {
+    const std::string ops =
+        "w = constant(value = f32[2] {" + bad + ", 2}); l = log(w) @name(early); y = mul(x, l)";
+    EXPECT_TRUE(FailsWith(Running(ops, {1, 2, 3, 4}), {"log \"early\"", "at [0]"}));
+  }
+}
+
 TEST_F(NanCheckTest, FindsAnInfinityThatLaterVanishesInEachFloatType) {
   for (const std::string dtype : {"f32", "f64", "f16", "bf16"}) {
     const std::string ops =

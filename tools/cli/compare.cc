@@ -171,10 +171,10 @@ void CompareModel(const Options& options) {
   }
   Publish(options, text, job.Describe(report));
   if (comparison.departures.empty()) return;
-  Fail("{} departs from the plain CPU path. {}", StepText(comparison.departures[0].step),
-       options.output_dir.empty()
-           ? "Save it with --reproducer DIR, or avoid it with --override or --opt-level 0."
-           : "Avoid it with --override or --opt-level 0.");
+  const StepInfo& step = comparison.departures[0].step;
+  Fail("{} departs from the plain CPU path. {} it with --override{}.", StepText(step),
+       options.output_dir.empty() ? "Save it with --reproducer DIR, or avoid" : "Avoid",
+       step.sources.size() > 1 ? " or --opt-level 0" : "");
 }
 
 void DeclareCompareOptions(Arguments& arguments, Options& options) {

@@ -5,6 +5,7 @@
 #include "executor/profiler/html.h"
 #include "executor/profiler/report.h"
 #include "platform/atomic_file.h"
+#include "platform/fail.h"
 #include "tools/cli/output.h"
 
 namespace weir::cli {
@@ -18,6 +19,9 @@ void PublishProfile(const Options& options, Profile profile, const JsonObject& a
       Note(fmt::format("the trace leaves out the last {}. Lower {} to keep them all.",
                        Counted(profile.dropped_events, "event"), count_option));
     }
+  }
+  if (options.html == kStandardOutput) {
+    Fail("--html cannot print the page. Give it a file, or ./- for one of that name.");
   }
   if (!options.html.empty()) WriteFileAtomically(options.html, HtmlPage(profile, about));
   JsonObject report = ProfileJson(profile);
