@@ -1,12 +1,26 @@
 #include "executor/plan/binding.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
 #include "framework/ir/op_def.h"
 
 namespace weir {
+
+namespace {
+
+bool IsAddressSpaceLimited() {
+  return std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+  });
+}
+
+}  // namespace
 
 void Workspace::FitArena(size_t bytes) {
   if (arena.data() != nullptr && arena.size() >= bytes) return;
@@ -19,8 +33,8 @@ void Workspace::FitArena(size_t bytes) {
     kept.Grow(bytes);
   } else {
     // Pages that are never touched cost nothing, and a larger shape then faults only on its extra.
-    const bool reserves = bytes >= (size_t{16} << 20) && bytes <= (size_t{1} << 30);
-    kept = Buffer(bytes, reserves ? bytes : 0);
+    const bool reserves = bytes >= (size_t{16} << 20) && !IsAddressSpaceLimited();
+    kept = Buffer(bytes, reserves ? std::min(bytes, size_t{256} << 20) : 0);
   }
   arena = std::move(kept);
   arena_charge = std::move(charge);

@@ -196,11 +196,24 @@ class Tuner {
     return true;
   }
 
+  bool IsRefuted(const std::string& key, const std::string& candidate) const {
+    const auto met = candidates_.find(key);
+    if (met == candidates_.end()) return false;
+    if (!met->second.others.contains(candidate)) return true;
+    const auto timed = times_.find(key);
+    return timed != times_.end() && timed->second.contains(candidate) &&
+           timed->second.at(candidate) >= timed->second.at("");
+  }
+
   void Record(const Choices& choices) {
     TuningTable table{.machine = machine_};
     const TuningTable* earlier = TuningTable::Of(options_.tuning);
     if (earlier != nullptr && earlier->machine == machine_) table.entries = earlier->entries;
-    for (const auto& [key, unused] : candidates_) table.entries.erase(key);
+    // An earlier choice may matter to another model, even if it makes no difference to this one.
+    std::erase_if(table.entries, [&](const auto& entry) {
+      return IsRefuted(entry.first, entry.second.candidate);
+    });
+    result_.timed_problems = std::ssize(times_);
     for (const auto& [key, name] : choices) {
       const std::map<std::string, double>& times = times_.at(key);
       const Candidates& candidates = candidates_.at(key);

@@ -29,19 +29,32 @@ Json Parse(const std::string& text) {
   });
 }
 
+template <typename T>
+T Member(const Json& object, const char* key, const char* kind) {
+  try {
+    return object.at(key).get<T>();
+  } catch (const Json::exception&) {
+    Fail("\"{}\" is missing, or is not {}. Mend the file, or run `weir tune` again.", key, kind);
+  }
+}
+
+double TimeIn(const Json& choice, const char* key) {
+  return choice.contains(key) ? Member<double>(choice, key, "a number") : 0;
+}
+
 TuningTable TableOf(const Json& file) {
   if (!file.is_object() || file.value("format", Json()) != kFormat) {
     Fail("its \"format\" is not \"{}\". Give a file that `weir tune` wrote.", kFormat);
   }
-  if (file.at("version") != kVersion) {
+  if (const auto version = Member<double>(file, "version", "a number"); version != kVersion) {
     Fail("its version is {}, and this Weir reads {}. Upgrade Weir, or run `weir tune` again.",
-         Printable(file.at("version").dump()), kVersion);
+         version, kVersion);
   }
-  TuningTable table{.machine = file.at("machine").get<MachineFacts>()};
-  for (const Json& choice : file.at("choices").get_ref<const Json::array_t&>()) {
-    table.entries[choice.at("problem").get<std::string>()] = {
-        choice.at("kernel").get<std::string>(), choice.value("ms", 0.0),
-        choice.value("automatic_ms", 0.0)};
+  TuningTable table{.machine = Member<MachineFacts>(file, "machine", "an object of texts")};
+  for (const Json& choice : Member<std::vector<Json>>(file, "choices", "a list")) {
+    table.entries[Member<std::string>(choice, "problem", "text")] = {
+        Member<std::string>(choice, "kernel", "text"), TimeIn(choice, "ms"),
+        TimeIn(choice, "automatic_ms")};
   }
   return table;
 }

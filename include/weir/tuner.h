@@ -27,6 +27,8 @@ struct KernelChange {
 
 struct TuneResult {
   Tuning tuning;
+  // The problems for which another kernel was timed, and those for which it was chosen.
+  int64_t timed_problems = 0;
   std::vector<KernelChange> changes;
   // Of whole runs, taken in turns. They are equal if nothing changed.
   double automatic_ms = 0;
@@ -36,8 +38,8 @@ struct TuneResult {
 };
 
 // Times the kernels that could serve each step that is left to the automatic rule, and chooses for
-// the whole program. The result keeps what `options.tuning` holds on other problems, unless that is
-// stale. Throws if the program updates its persistables.
+// the whole program. The result keeps what `options.tuning` holds, unless that is stale or is now
+// found to be no better. Throws if the program updates its persistables.
 TuneResult Tune(const Program& program, const Scope& scope, const Feeds& feeds,
                 const std::vector<std::string>& fetches = {}, const ExecutorOptions& options = {},
                 const TuneOptions& tune_options = {});

@@ -17,7 +17,8 @@ thread_local size_t high_water_bytes = 0;
 }  // namespace
 
 Buffer::Buffer(size_t bytes, size_t room_to_grow) {
-  const Allocation block = Allocator::Global().Allocate(bytes + room_to_grow);
+  Allocation block = Allocator::Global().Allocate(bytes + room_to_grow);
+  if (block.data == nullptr && room_to_grow > 0) block = Allocator::Global().Allocate(bytes);
   data_ = static_cast<std::byte*>(block.data);
   capacity_ = block.capacity;
   if (data_ == nullptr) {

@@ -129,7 +129,7 @@ TEST_F(TunerTest, RefusesOtherFiles) {
   for (const char* key : {"version", "machine", "choices"}) {
     nlohmann::json file = FileAsking("cpu");
     file[key] = "text";
-    EXPECT_TRUE(FailsWith([&] { load(file.dump()); }, {"bad.json"}));
+    EXPECT_TRUE(FailsWith([&] { load(file.dump()); }, {"bad.json", key}));
     file.erase(key);
     EXPECT_TRUE(FailsWith([&] { load(file.dump()); }, {key}));
   }

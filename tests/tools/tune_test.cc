@@ -40,6 +40,18 @@ TEST_F(TuneCommandTest, WritesAFileThatIsStaleOnOtherThreads) {
   EXPECT_THAT(warnings_on("2"), HasSubstr(R"(stale: threads was "1" and is "2")"));
 }
 
+TEST_F(TuneCommandTest, DoesNotWipeAStaleFile) {
+  ASSERT_TRUE(Succeeds(Tune({"--output", "t.json"})));
+  const Outcome outcome =
+      Weir({"tune", "conv.weir", "--threads", "2", "--tuning", "t.json", "--output", "./t.json"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("its choices would be lost"));
+}
+
+TEST_F(TuneCommandTest, SaysWhenOverridesLeaveNothingToTry) {
+  EXPECT_THAT(Tune({"--override", "*=cpu"}).out, HasSubstr("No step has a choice"));
+}
+
 TEST_F(TuneCommandTest, SparesItsInputsAndNamesABadFile) {
   EXPECT_TRUE(Ends(Tune({"--output", "conv.weir"}), 1, {"the model"}));
   EXPECT_TRUE(Ends(Tune({"--tuning", "conv.weir"}), 1, {"cannot read the tuning"}));

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <utility>
 
+#include "platform/fail.h"
 #include "platform/strings.h"
 #include "platform/text_table.h"
 #include "tools/cli/commands.h"
@@ -26,7 +28,9 @@ std::string ChangeTable(const std::vector<KernelChange>& changes) {
 std::string ResultText(const TuneResult& result, const std::string& output) {
   std::string text;
   for (const std::string& reason : result.rejected) text += "rejected: " + Printable(reason) + "\n";
-  if (result.changes.empty()) {
+  if (result.timed_problems == 0) {
+    text += "No step has a choice of kernels, other than those that flags or overrides settle.\n";
+  } else if (result.changes.empty()) {
     text += fmt::format("Nothing beat the automatic choice, at {} ms a run.\n",
                         FormatMilliseconds(result.automatic_ms));
   } else {
@@ -51,11 +55,20 @@ JsonObject ResultJson(const TuneResult& result) {
   return JsonObject()
       .Set("automatic_ms", result.automatic_ms)
       .Set("tuned_ms", result.tuned_ms)
+      .Set("timed_problems", result.timed_problems)
       .Set("changes", std::move(changes))
       .Set("rejected", result.rejected);
 }
 
 void TuneModel(const Options& options) {
+  std::error_code ignored;
+  if (!options.executor.tuning.WhyStale(options.executor.threads).empty() &&
+      std::filesystem::equivalent(options.tuning, options.output, ignored)) {
+    Fail(
+        "{} is stale, so its choices would be lost. Give another --output, or leave out --tuning "
+        "to replace it.",
+        Quoted(options.output));
+  }
   const Job job(options);
   Feeds feeds;
   for (const Input& input : job.inputs()) feeds[input.name] = input.value;
