@@ -29,7 +29,7 @@ def convert(job: Job, paddle2_python: Path) -> None:
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         prefix = Path(folder) / target.stem
         script = Path(__file__).with_name("paddle_convert.py")
-        command = [paddle2_python, "-I", script, job.model, job.inputs, prefix]
+        command: list[str | Path] = [paddle2_python, "-I", script, job.model, job.inputs, prefix]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode != 0:
             cause = result.stderr.strip().rpartition("\n")[2]

@@ -46,9 +46,10 @@ void GemmConv::Pack(size_t /*input*/, const void* source, void* packed) const {
 
 void GemmConv::PackPiece(size_t /*input*/, size_t offset, size_t bytes, const void* piece,
                          void* packed) const {
+  const size_t first = offset / sizeof(float);
   PackGroups(static_cast<const float*>(piece), 1,
              static_cast<int64_t>(bytes / params_.FilterBytes()),
-             static_cast<float*>(packed) + offset / sizeof(float));
+             static_cast<float*>(packed) + first);
 }
 
 // Filters come as [output channel][input channel][tap]; a panel's rows go by tap, then channel.
