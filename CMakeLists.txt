@@ -26,6 +26,13 @@ add_subdirectory(operators)
 add_subdirectory(executor)
 add_subdirectory(tools)
 
+if(PROJECT_IS_TOP_LEVEL)
+  include(GNUInstallDirs)
+  set_target_properties(weir_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+  install(TARGETS weir weir_cli)
+  install(DIRECTORY include/weir TYPE INCLUDE)
+endif()
+
 if(WEIR_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

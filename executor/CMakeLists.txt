@@ -2,6 +2,8 @@ weir_add_part(weir_executor
   SOURCES *.cc checks/*.cc plan/*.cc profiler/*.cc training/*.cc tuner/*.cc
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
 
+add_subdirectory(compiler)
+
 # The HTML report's sources become strings in a header. The scripts run in this order.
 function(weir_read_page_files variable)
   set(text "")

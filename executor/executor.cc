@@ -6,59 +6,14 @@
 #include <ranges>
 #include <utility>
 
-#include "executor/checks/step_watcher.h"
+#include "executor/preparation.h"
 #include "executor/prepared_program.h"
-#include "framework/ir/marker.h"
-#include "operators/builtins.h"
-#include "platform/cpu_quota.h"
 #include "platform/runtime/parallel.h"
-#include "weir/flags.h"
-#include "weir/training.h"
 
 namespace weir {
 namespace {
 
-constexpr int kMaxThreads = 1024;
 constexpr size_t kMaxPreparations = 8;
-
-PlanOptions PlanOptionsFor(Place place, const ExecutorOptions& options) {
-  if (place.kind != Place::Kind::kCpu) {
-    Fail("cannot run on {}: this build has no CUDA backend. Use the place cpu.", ToString(place));
-  }
-  if (options.threads < 0 || options.threads > kMaxThreads) {
-    Fail("threads is {}. Use 1 to {}, or 0 for the default.", options.threads, kMaxThreads);
-  }
-  if (options.opt_level != 0 && options.opt_level != 1) {
-    Fail("opt_level is {}. Use 0 or 1.", options.opt_level);
-  }
-  const bool profile =
-      GetFlag("FLAGS_enable_profile") == "true" || options.enable_profile || options.profile_memory;
-  const int threads = options.threads > 0 ? options.threads : WithinCpuQuota(MaxThreads());
-  const size_t budget = options.memory_budget_bytes;
-  return {.threads = threads,
-          .optimize = options.opt_level > 0,
-          // What is kept for other shapes must not crowd out the run at hand.
-          .cache_bytes = std::min(options.shape_cache_bytes, budget == 0 ? SIZE_MAX : budget / 4),
-          .profiler = profile ? std::make_shared<Profiler>(options.profile_warmup, threads,
-                                                           options.profile_memory)
-                              : nullptr,
-          .budget = MemoryBudget::Of(budget),
-          .should_cancel = options.should_cancel ? std::make_shared<const std::function<bool()>>(
-                                                       options.should_cancel)
-                                                 : nullptr,
-          .watcher = WatcherOfNewExecutor()};
-}
-
-bool HasEffects(const Program& program) {
-  const auto has_effects = [](const Op& op) {
-    // The verifier does not enter a block that no op owns.
-    const OpDef* def = BuiltinOps().Find(op.type);
-    return def != nullptr && def->has_effects();
-  };
-  return std::ranges::any_of(program.blocks(), [&](const Block& block) {
-    return std::ranges::any_of(block.ops, has_effects);
-  });
-}
 
 }  // namespace
 
@@ -72,24 +27,12 @@ class Executor::Impl {
   std::shared_ptr<PreparedProgram::Impl> Prepare(const Program& program, const Scope& scope,
                                                  std::vector<std::string> feeds,
                                                  std::vector<std::string> fetches) const {
-    Verify(program);
-    if (fetches.empty()) {
-      for (const Variable& output : program.outputs()) fetches.push_back(output.name);
-    }
-    if (fetches.empty() && !HasEffects(program)) {
-      Fail("the program has no outputs. Name the variables to fetch.");
-    }
-    CheckNames(program, feeds, fetches);
-    rules_.CheckOverrides(program);
+    CheckRequest(program, feeds, fetches, rules_);
     PlanOptions options = options_;
     options.profile_group = program.revision();
     const ThreadLimit limit(options.threads);
     const BudgetScope budget(options.budget);
-    std::optional<Program> marked;
-    if (options.profiler &&
-        std::ranges::any_of(program.global_block().ops, IsBackward, &Op::role)) {
-      InsertPhaseMarkers(marked.emplace(program));
-    }
+    const std::optional<Program> marked = MarkedForProfile(program, options);
     return std::make_shared<PreparedProgram::Impl>(
         marked ? *marked : program, scope, std::move(feeds), std::move(fetches), rules_, options);
   }

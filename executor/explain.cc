@@ -66,7 +66,7 @@ class Explainer {
   void AddSteps(const Stage& stage, const Binding& binding) {
     steps_.insert(steps_.end(), binding.infos.begin(), binding.infos.end());
     for (size_t i = 0; i < stage.outputs.size(); ++i) {
-      const auto& [dtype, shape] = binding.outputs[i];
+      const auto& [dtype, shape, constant] = binding.outputs[i];
       state_.slots[stage.outputs[i].slot] = Storage::Deferred(dtype, shape, [](void*) {});
     }
   }

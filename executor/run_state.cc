@@ -61,7 +61,7 @@ void RunState::RunStretch(const Stage& stage) {
   }
   workspace_.outputs.clear();
   for (size_t i = 0; i < stage.outputs.size(); ++i) {
-    const auto& [dtype, shape] = binding->outputs[i];
+    const auto& [dtype, shape, constant] = binding->outputs[i];
     const int slot = stage.outputs[i].slot;
     const Tensor* destination = destinations_[slot];
     const bool fits =

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <any>
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <typeindex>
 #include <utility>
 #include <vector>
 
+#include "framework/kernel_source.h"
 #include "framework/problem.h"
 #include "platform/runtime/kernel.h"
 
@@ -28,11 +31,15 @@ struct KernelChoice {
   Layout output_layout;
   // Inputs whose memory the first output may take over, if nothing else reads them.
   std::vector<size_t> in_place_inputs;
+  // What the kernel was constructed from.
+  std::any params;
 };
 
 template <typename KernelClass>
 KernelChoice Accept(const typename KernelClass::Params& params) {
-  return {.kernel = std::make_unique<KernelClass>(params), .text = KernelClass::kName};
+  return {.kernel = std::make_unique<KernelClass>(params),
+          .text = KernelClass::kName,
+          .params = params};
 }
 
 inline KernelChoice Decline(std::string reason) { return {.text = std::move(reason)}; }
@@ -69,6 +76,9 @@ struct KernelLibrary {
   // For each op type and by name, the kernels among which its factories choose by a rule of thumb.
   // A tuning may ask for any that accepts the problem.
   std::map<std::string, std::map<std::string, KernelFactory, std::less<>>, std::less<>> variants;
+  // By kernel class. The compiler refuses a step whose kernel is not listed.
+  std::map<std::type_index, KernelSource> sources;
+  std::vector<SourceDependency> dependencies;
 
   void Add(const std::string& op_type, KernelFactory factory) {
     factories[op_type].push_back(std::move(factory));

@@ -14,8 +14,8 @@
 #include <system_error>
 #include <utility>
 
-#include "platform/fail.h"
 #include "platform/strings.h"
+#include "weir/error.h"
 
 namespace weir {
 namespace {
@@ -107,7 +107,7 @@ void SyncFolder(const fs::path& folder) {
 }  // namespace
 
 AtomicFile::AtomicFile(const fs::path& path) : path_(path), target_(FollowLinks(path)) {
-  if (path.empty()) Fail("cannot write to an empty path. Give the path of a file.");
+  if (path.empty()) throw Error("cannot write to an empty path. Give the path of a file.");
   struct stat status{};
   const bool exists = stat(target_.c_str(), &status) == 0;
   if (!exists && errno != ENOENT) Abandon(errno);
@@ -134,7 +134,8 @@ void AtomicFile::OpenTemporary() {
   static std::atomic<unsigned> count{0};
   while (descriptor_ < 0) {
     // Not derived from the target's name, which may already be as long as a name can be.
-    fs::path candidate = FolderOf(target_) / fmt::format(".weir-{}-{}.tmp", getpid(), count++);
+    fs::path candidate = FolderOf(target_) / (".weir-" + std::to_string(getpid()) + "-" +
+                                              std::to_string(count++) + ".tmp");
     descriptor_ = open(candidate.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ < 0) {
       if (errno != EEXIST) Abandon(errno);
@@ -181,8 +182,8 @@ void AtomicFile::Discard() {
 // Discarding first means that a Commit after a failed Write fails too.
 void AtomicFile::Abandon(int error) {
   Discard();
-  Fail("cannot write {}: {}. {}", Quoted(path_.string()),
-       ToLower(std::generic_category().message(error)), Remedy(error));
+  throw Error("cannot write " + Quoted(path_.string()) + ": " +
+              ToLower(std::generic_category().message(error)) + ". " + std::string(Remedy(error)));
 }
 
 void WriteFileAtomically(const fs::path& path, std::string_view contents) {

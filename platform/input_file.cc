@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <system_error>
 
-#include "platform/fail.h"
 #include "platform/strings.h"
+#include "weir/error.h"
 
 namespace weir {
 namespace {
@@ -27,13 +27,14 @@ InputFile::InputFile(const std::filesystem::path& path)
     : path_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (descriptor_ < 0) {
     const std::string cause = LastSystemError();
-    Fail("cannot open {}: {}. Check the path and its permissions.", Quoted(path.string()), cause);
+    throw Error("cannot open " + Quoted(path.string()) + ": " + cause +
+                ". Check the path and its permissions.");
   }
   struct stat status{};
   if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
     close(descriptor_);
-    Fail("cannot read {}: it is not a regular file. Give the path of a file.",
-         Quoted(path.string()));
+    throw Error("cannot read " + Quoted(path.string()) +
+                ": it is not a regular file. Give the path of a file.");
   }
   size_ = static_cast<size_t>(status.st_size);
   modified_ns_ = ModifiedNanoseconds(status);
@@ -43,8 +44,9 @@ InputFile::~InputFile() { close(descriptor_); }
 
 void InputFile::Read(size_t offset, size_t bytes, void* destination) const {
   if (offset > size_ || bytes > size_ - offset) {
-    Fail("{} is truncated: it has {} bytes, but {} are needed at offset {}. Copy it again.",
-         Quoted(path_.string()), size_, bytes, offset);
+    throw Error(Quoted(path_.string()) + " is truncated: it has " + std::to_string(size_) +
+                " bytes, but " + std::to_string(bytes) + " are needed at offset " +
+                std::to_string(offset) + ". Copy it again.");
   }
   size_t done = 0;
   while (done < bytes) {
@@ -55,7 +57,7 @@ void InputFile::Read(size_t offset, size_t bytes, void* destination) const {
       done += static_cast<size_t>(count);
     } else if (errno != EINTR) {
       const std::string cause = LastSystemError();
-      Fail("cannot read {}: {}. Check the disk.", Quoted(path_.string()), cause);
+      throw Error("cannot read " + Quoted(path_.string()) + ": " + cause + ". Check the disk.");
     }
   }
   if (done < bytes) FailRewritten();
@@ -71,10 +73,10 @@ void InputFile::RequireUnchanged() const {
 }
 
 void InputFile::FailRewritten() const {
-  Fail(
-      "{} was rewritten after it was loaded. Load it again, and replace files that are in use "
-      "by renaming a new file over them.",
-      Quoted(path_.string()));
+  throw Error(
+      Quoted(path_.string()) +
+      " was rewritten after it was loaded. Load it again, and replace files that are in use "
+      "by renaming a new file over them.");
 }
 
 std::string InputFile::ReadAll() const {

@@ -1,7 +1,5 @@
 #include "platform/strings.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 
@@ -85,7 +83,9 @@ std::string Printable(std::string_view text) {
     } else if (text.front() == '\n') {
       printable += "\\n";
     } else {
-      printable += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+      constexpr std::string_view kDigits = "0123456789abcdef";
+      const auto byte = static_cast<unsigned char>(text.front());
+      printable += {'\\', 'x', kDigits[byte / 16], kDigits[byte % 16]};
     }
     text.remove_prefix(std::max<size_t>(length, 1));
   }
@@ -102,7 +102,7 @@ std::string QuotedList(const std::vector<std::string>& names) {
     if (i > 0) list += ", ";
     list += Quoted(names[i]);
   }
-  if (names.size() > kShown) list += fmt::format(" and {} more", names.size() - kShown);
+  if (names.size() > kShown) list += " and " + std::to_string(names.size() - kShown) + " more";
   return list;
 }
 
@@ -117,7 +117,7 @@ std::string DidYouMean(std::string_view wrong, const std::vector<std::string>& c
     const size_t distance = EditDistance(lower, ToLower(candidate));
     if (distance < best_distance) {
       best_distance = distance;
-      hint = fmt::format(" Did you mean {}?", Quoted(candidate));
+      hint = " Did you mean " + Quoted(candidate) + "?";
     }
   }
   return hint;

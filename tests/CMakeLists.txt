@@ -19,9 +19,19 @@ weir_add_test(weir_tests
     operators/algorithms_test.cc operators/batch_statistics_test.cc operators/window_gradient_test.cc
   LIBRARIES weir::weir fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 
+# weir_add_test_library(name sources...): code that several test programs link.
+function(weir_add_test_library name)
+  add_library(${name} OBJECT ${ARGN})
+  target_link_libraries(${name} PUBLIC weir_settings weir::weir fmt::fmt GTest::gmock)
+  target_compile_options(${name} PRIVATE -O0 -U_FORTIFY_SOURCE)
+endfunction()
+
+file(GLOB graph_sources CONFIGURE_DEPENDS executor/differential/*.cc)
+list(FILTER graph_sources EXCLUDE REGEX "_test[.]cc$")
+weir_add_test_library(weir_random_graphs ${graph_sources})
 weir_add_test(weir_differential_tests
-  SOURCES executor/differential/*.cc support/models.cc
-  LIBRARIES weir::weir fmt::fmt GTest::gmock GTest::gtest_main)
+  SOURCES executor/differential/*_test.cc support/models.cc
+  LIBRARIES weir_random_graphs GTest::gtest_main)
 
 weir_add_test(weir_serving_tests
   SOURCES executor/serving/*.cc support/models.cc
@@ -67,6 +77,7 @@ add_test(NAME training_example COMMAND weir_training_example)
 set_tests_properties(training_example PROPERTIES PASS_REGULAR_EXPRESSION "is inside, .* is outside")
 
 add_subdirectory(operators/cases)
+add_subdirectory(executor/compiler)
 add_subdirectory(fuzz)
 
 # Generated projects link single kernels and the runtime core, and so does this: it takes the

@@ -64,7 +64,8 @@ class Binder {
     for (const StageValue& output : stage_.outputs) {
       Value& value = InLayout(output.name, {});
       outputs.push_back(RegionOf(value));
-      binding_.outputs.push_back({value.operand.dtype, value.operand.shape});
+      binding_.outputs.push_back({value.operand.dtype, value.operand.shape,
+                                  context_.for_source ? value.operand.constant : Tensor()});
     }
     PlaceTensors(outputs);
     return std::move(binding_);
@@ -99,11 +100,15 @@ class Binder {
     return static_cast<int>(regions_.size()) - 1;
   }
 
+  int RegionOfConstant(const Tensor& constant) {
+    binding_.constants.push_back(constant);
+    return AddRegion({constant.bytes(),
+                      {.index = binding_.constants.size(),
+                       .fixed = context_.for_source ? nullptr : constant.data()}});
+  }
+
   int RegionOf(Value& value) {
-    if (value.region == kNoRegion) {
-      const Tensor& constant = binding_.constants.emplace_back(value.operand.constant);
-      value.region = AddRegion({constant.bytes(), {.fixed = constant.data()}});
-    }
+    if (value.region == kNoRegion) value.region = RegionOfConstant(value.operand.constant);
     return value.region;
   }
 
@@ -206,7 +211,8 @@ class Binder {
       return stage_.needed_to_bind.contains(name);
     };
     const auto is_small = [](const Operand& y) { return y.bytes() <= kMaxFoldedBytes; };
-    const bool worthwhile = context_.fold && std::ranges::all_of(problem.outputs, is_small) &&
+    const bool worthwhile = (context_.fold || context_.for_source) &&
+                            std::ranges::all_of(problem.outputs, is_small) &&
                             std::ranges::all_of(problem.inputs, is_small);
     if (!worthwhile && std::ranges::none_of(op.outputs, is_needed)) return false;
     std::vector<Tensor> inputs;
@@ -260,13 +266,19 @@ class Binder {
   int BindInput(const Problem& problem, size_t index, const KernelChoice& choice) {
     if (!problem.has_input(index) || problem.def().input(index).shape_only)
       return AddRegion({0, {}});
-    if (const std::optional<Packing> packing = choice.kernel->packing(index)) {
-      const auto& packed = binding_.packed_weights.emplace_back(
-          PackedWeights(problem.inputs[index].constant, *choice.kernel, index, *packing));
-      return AddRegion({packing->bytes, {.fixed = packed->data()}});
-    }
+    const Tensor& constant = problem.inputs[index].constant;
     const Layout layout =
         index < choice.input_layouts.size() ? choice.input_layouts[index] : Layout{};
+    const std::optional<Packing> packing = choice.kernel->packing(index);
+    // On another machine, the kernel may pack what it does not pack here.
+    if (context_.for_source && constant.defined() && (packing || layout.is_plain())) {
+      return RegionOfConstant(constant);
+    }
+    if (packing) {
+      const auto& packed = binding_.packed_weights.emplace_back(
+          PackedWeights(constant, *choice.kernel, index, *packing));
+      return AddRegion({packing->bytes, {.fixed = packed->data()}});
+    }
     return RegionOf(InLayout(problem.op().inputs[index], layout));
   }
 
@@ -288,6 +300,7 @@ class Binder {
     binding_.infos.push_back(DescribeStep(node, stage_.block, problem, decision));
     if (context_.describe_flow) binding_.flow.push_back(DescribeFlow(problem, *choice.kernel));
     if (context_.watcher) WatchKernel(*context_.watcher, problem, binding_.infos.back(), choice);
+    if (context_.for_source) binding_.params.push_back(std::move(choice.params));
     binding_.steps.push_back({std::move(choice.kernel)});
   }
 
@@ -295,7 +308,7 @@ class Binder {
     size_t scratch = 0;
     for (const Binding::Step& step : binding_.steps)
       scratch = std::max(scratch, step.kernel->scratch_bytes());
-    binding_.arena_bytes = PlanMemory(regions_, steps_, outputs, scratch);
+    binding_.arena_bytes = PlanMemory(regions_, steps_, outputs, context_.for_source ? 0 : scratch);
     const auto append = [&](const std::vector<int>& regions) {
       const auto first = static_cast<uint32_t>(binding_.arguments.size());
       for (const int region : regions) binding_.arguments.push_back(regions_[region].location);

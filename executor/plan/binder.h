@@ -24,6 +24,9 @@ struct BindContext {
   bool describe_flow = false;
   // Null unless each step's results are to be checked.
   StepWatcher* watcher = nullptr;
+  // For the compiler: the binding cannot run. No weight is read or packed, and the arena has no
+  // scratch memory, since both depend on the machine that the generated code will run on.
+  bool for_source = false;
 };
 
 // One walk over a stage's ops, which infers shapes, chooses kernels and layouts, packs weights and

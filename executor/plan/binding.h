@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -23,7 +24,8 @@ namespace weir {
 struct Location {
   enum class Base : uint8_t { kFixed, kArena, kInput, kOutput };
   Base base = Base::kFixed;
-  // An offset into the arena, or the index of an input or output of the stage.
+  // An offset into the arena, or the index of an input or output of the stage. For a constant, its
+  // place in Binding::constants, counted from 1.
   size_t index = 0;
   const void* fixed = nullptr;
 };
@@ -62,6 +64,8 @@ struct Binding {
   struct Output {
     DType dtype;
     Shape shape;
+    // Only when bound for source: its value, if that is the same in every run.
+    Tensor constant;
   };
   // Fills an output that is an input, a constant or another output under a new name.
   struct Copy {
@@ -108,6 +112,8 @@ struct Binding {
   // These two are empty unless the executor profiles time, or memory.
   std::vector<ProfiledStep> profile_rows;
   std::vector<StepFlow> flow;
+  // Only when bound for source: what each step's kernel was constructed from, if it does any work.
+  std::vector<std::any> params;
 
   // These own what the fixed locations point to.
   std::vector<Tensor> constants;

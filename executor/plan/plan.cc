@@ -88,6 +88,21 @@ void Plan::ProfileBinding(const Stage& stage, Binding& binding, int64_t start_ns
   if (times != nullptr) times->AddOverhead(&Overheads::binding_ns, ns);
 }
 
+std::vector<std::string> Plan::StateNames() const {
+  const std::vector<std::string>& inputs = graph_.blocks[0].inputs;
+  return {inputs.end() - std::ssize(state_), inputs.end()};
+}
+
+Binding Plan::BindForSource(const Stage& stage, std::span<const Tensor> inputs) const {
+  return BindStage(stage, inputs,
+                   {.ops = graph_.ops,
+                    .kernels = &BuiltinKernels(),
+                    .graph = &graph_,
+                    .threads = options_.threads,
+                    .fold = options_.optimize,
+                    .for_source = true});
+}
+
 void Plan::CheckCancellation() const {
   if (!can_be_cancelled() || !(*options_.should_cancel)()) return;
   throw Cancelled("the run was cancelled, as should_cancel asked. Run it again to get a result.");

@@ -42,6 +42,7 @@ class Plan {
 
   const std::vector<Tensor>& state() const { return state_; }
 
+  std::vector<std::string> StateNames() const;
   const Schedule& schedule() const { return schedule_; }
 
   bool can_be_cancelled() const { return options_.should_cancel != nullptr; }
@@ -53,6 +54,9 @@ class Plan {
   // took.
   std::shared_ptr<const Binding> Bind(const Stage& stage, std::span<const Tensor> slots,
                                       std::string& key, RunTimes* times = nullptr) const;
+
+  // As BindContext::for_source describes. It is not cached.
+  Binding BindForSource(const Stage& stage, std::span<const Tensor> inputs) const;
 
   // The profile's row for an `if` or a `while`.
   int ProfileRowOf(const Stage& control) const { return profiled_stages_.at(&control).row; }

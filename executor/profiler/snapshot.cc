@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "executor/profiler/profiler.h"
+#include "executor/profiler/timing_tables.h"
 
 namespace weir {
 namespace {
@@ -50,7 +51,6 @@ Profile Profiler::Snapshot() const {
 }
 
 std::vector<int> Profiler::DescribeOps(Profile& profile) const {
-  const size_t digits = std::max<size_t>(std::to_string(runs_.rows_in_order.size()).size(), 3);
   const auto runs = static_cast<double>(profile.runs);
   std::vector<int> positions(runs_.rows.size());
   for (const int index : runs_.rows_in_order) {
@@ -61,7 +61,7 @@ std::vector<int> Profiler::DescribeOps(Profile& profile) const {
     positions[index] = static_cast<int>(profile.ops.size());
     profile.ops.push_back(
         {.step = step,
-         .label = fmt::format("op_name_{:0{}}_{}", positions[index], digits, step.name),
+         .label = StepLabel(positions[index], runs_.rows_in_order.size(), step.name),
          .calls = row.calls,
          .avg_ms = Milliseconds(sums.total_ns, profile.runs),
          .min_ms = Milliseconds(sums.min_ns),

@@ -284,6 +284,7 @@ bool Trainer::Train(const std::function<void(const StepReport&)>& on_step,
 }
 
 const Model& Trainer::model() const { return impl_->adapted_.model; }
+const Model& Trainer::step_model() const { return impl_->step_->model(); }
 const std::vector<ParameterUse>& Trainer::parameters() const { return impl_->adapted_.parameters; }
 const std::vector<std::string>& Trainer::notices() const { return impl_->adapted_.notices; }
 int64_t Trainer::steps_taken() const { return impl_->position_.step; }

@@ -31,6 +31,7 @@ class TrainingStep {
   // Frees the plan and its memory, until the next Run.
   void Release() { prepared_.reset(); }
 
+  const Model& model() const { return model_; }
   // All that a step changes: weights, statistics and the optimizer's state.
   const NamedTensors& state() const { return state_; }
   // Each rank gathers statistics from its own examples. This gives all those of rank 0.

@@ -1,29 +1,25 @@
 #include "framework/formats/npy.h"
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 #include <utility>
 
 #include "framework/formats/bytes.h"
 #include "framework/formats/foreign_files.h"
-#include "framework/formats/npy_header.h"
+#include "framework/formats/npy_elements.h"
 #include "framework/formats/zip.h"
 #include "platform/atomic_file.h"
 #include "platform/fail.h"
-#include "platform/runtime/visit_dtype.h"
 #include "platform/strings.h"
 
 namespace weir {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
-// The magic is followed by two bytes of version, and they by the length of the header.
-constexpr size_t kLengthOffset = kMagic.size() + 2;
+constexpr size_t kLengthOffset = kNpyMagic.size() + 2;
 
 void RequireMagic(const ByteSource& source) {
-  const std::string head = source.Head(kMagic.size());
-  if (kMagic.starts_with(head)) return;
+  const std::string head = source.Head(kNpyMagic.size());
+  if (kNpyMagic.starts_with(head)) return;
   if (head.starts_with("PK")) {
     Fail("{} is a zip archive, not a .npy file. If numpy.savez wrote it, name it .npz.",
          source.label());
@@ -32,42 +28,10 @@ void RequireMagic(const ByteSource& source) {
   Fail("{} is not a .npy file. Write the array with numpy.save.", source.label());
 }
 
-void SwapBytes(Tensor& tensor) {
-  auto* bytes = static_cast<char*>(tensor.mutable_data());
-  const size_t width = SizeOf(tensor.dtype());
-  for (size_t i = 0; i < tensor.bytes(); i += width) std::reverse(bytes + i, bytes + i + width);
-}
-
-// `stored` has the right shape, but its first axis varies fastest.
-Tensor ToRowMajor(const Tensor& stored) {
-  const Shape& shape = stored.shape();
-  std::array<int64_t, Shape::kMaxRank> strides{};
-  for (size_t axis = 0; axis < shape.rank(); ++axis) {
-    strides[axis] = axis == 0 ? 1 : strides[axis - 1] * shape[axis - 1];
-  }
-  Tensor result = Tensor::Uninitialized(stored.dtype(), shape);
-  VisitElementSize(SizeOf(stored.dtype()), [&]<typename T>() {
-    const T* from = static_cast<const T*>(stored.data());
-    T* to = static_cast<T*>(result.mutable_data());
-    std::array<int64_t, Shape::kMaxRank> index{};
-    int64_t offset = 0;
-    for (int64_t i = 0; i < stored.size(); ++i) {
-      to[i] = from[offset];
-      for (size_t axis = shape.rank(); axis-- > 0;) {
-        offset += strides[axis];
-        if (++index[axis] < shape[axis]) break;
-        offset -= strides[axis] * shape[axis];
-        index[axis] = 0;
-      }
-    }
-  });
-  return result;
-}
-
 // Also returns where the elements start.
 std::pair<NpyHeader, size_t> ReadHeader(const ByteSource& source) {
   RequireMagic(source);
-  const int version = LittleEndianAt<uint8_t>(source.Read(kMagic.size(), 2), 0);
+  const int version = LittleEndianAt<uint8_t>(source.Read(kNpyMagic.size(), 2), 0);
   if (version < 1 || version > 3) {
     Fail("{} has .npy version {}, but Weir reads 1 to 3. Save it again with numpy.save.",
          source.label(), version);
@@ -91,9 +55,9 @@ std::pair<NpyHeader, size_t> ReadHeader(const ByteSource& source) {
 
 // `tensor` holds the bytes as the file does.
 Tensor Decode(const NpyHeader& header, Tensor tensor) {
-  NormalizeBools(tensor.dtype(), tensor.mutable_data(), tensor.bytes());
-  if (header.big_endian) SwapBytes(tensor);
-  return header.fortran_order ? ToRowMajor(tensor) : tensor;
+  DecodeNpyElements({header.dtype, header.big_endian, header.fortran_order, tensor.shape()},
+                    tensor.mutable_data());
+  return tensor;
 }
 
 Tensor ReadArray(const ByteSource& source) {
@@ -143,15 +107,8 @@ void WriteNpy(const std::filesystem::path& path, const Tensor& tensor) {
     Fail("cannot write an absent tensor to {}. Give a tensor with a value.", Quoted(path.string()));
   }
   const Tensor stored = tensor.dtype() == DType::kBF16 ? WidenToF32(tensor) : tensor;
-  std::string header = FormatNpyHeader(stored.dtype(), stored.shape());
-  // The format wants the header to end in a newline, and the elements to be aligned.
-  constexpr size_t kAlignment = 64;
-  const size_t used = kLengthOffset + sizeof(uint16_t) + header.size();
-  header.append(kAlignment - 1 - used % kAlignment, ' ').push_back('\n');
-
   AtomicFile file(path);
-  file.Write(std::string(kMagic) + '\1' + '\0' +
-             LittleEndianBytes(static_cast<uint16_t>(header.size())) + header);
+  file.Write(NpyPreamble(stored.dtype(), stored.shape()));
   file.Write(BytesOf(stored));
   file.Commit();
 }
@@ -160,7 +117,7 @@ std::map<std::string, Tensor> ReadNpz(const std::filesystem::path& path) {
   constexpr std::string_view kSuffix = ".npy";
   const ByteSource archive(path);
   RefuseLfsPointer(archive);
-  if (archive.Head(kMagic.size()) == kMagic) {
+  if (archive.Head(kNpyMagic.size()) == kNpyMagic) {
     Fail("{} holds a single array, not an archive. Name it .npy.", archive.label());
   }
   const std::vector<ZipEntry> entries = ListZip(archive);

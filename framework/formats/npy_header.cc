@@ -6,8 +6,8 @@
 #include <set>
 #include <utility>
 
-#include "platform/fail.h"
 #include "platform/strings.h"
+#include "weir/error.h"
 
 namespace weir {
 namespace {
@@ -77,7 +77,7 @@ class HeaderParser {
 
  private:
   [[noreturn]] static void Damaged() {
-    Fail("its header is damaged. Save the array again with numpy.save.");
+    throw Error("its header is damaged. Save the array again with numpy.save.");
   }
 
   bool Accept(std::string_view token) {
@@ -102,7 +102,8 @@ class HeaderParser {
   }
 
   void ElementType() {
-    if (Accept("[")) Fail("it holds a structured array. Save each field as an array of its own.");
+    if (Accept("["))
+      throw Error("it holds a structured array. Save each field as an array of its own.");
     const std::string_view descr = String();
     header_.big_endian = descr.starts_with('>');
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
@@ -111,10 +112,10 @@ class HeaderParser {
       header_.dtype = dtype;
       return;
     }
-    Fail(
-        "it holds {} (dtype {}), which a tensor cannot. Save floats, integers or booleans, as "
-        "array.astype(numpy.float32) makes.",
-        DescribeForeignType(code), Quoted(descr.substr(0, 32)));
+    throw Error("it holds " + std::string(DescribeForeignType(code)) + " (dtype " +
+                Quoted(descr.substr(0, 32)) +
+                "), which a tensor cannot. Save floats, integers or booleans, as "
+                "array.astype(numpy.float32) makes.");
   }
 
   void Sizes() {
@@ -141,14 +142,22 @@ class HeaderParser {
 
 NpyHeader ParseNpyHeader(std::string_view text) { return HeaderParser(text).Parse(); }
 
-std::string FormatNpyHeader(DType dtype, const Shape& shape) {
+std::string NpyPreamble(DType dtype, const Shape& shape) {
   const auto* entry =
       std::ranges::find_if(kTypeCodes, [&](const auto& code) { return code.second == dtype; });
-  if (entry == kTypeCodes.end()) Fail("NumPy has no {}. Convert the tensor.", ToString(dtype));
+  if (entry == kTypeCodes.end()) {
+    throw Error("NumPy has no " + std::string(ToString(dtype)) + ". Convert the tensor.");
+  }
   const std::string sizes = ToString(shape);
-  return fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                     SizeOf(dtype) == 1 ? '|' : '<', entry->first,
-                     sizes.substr(1, sizes.size() - 2), shape.rank() == 1 ? "," : "");
+  std::string header = std::string("{'descr': '") + (SizeOf(dtype) == 1 ? '|' : '<') +
+                       std::string(entry->first) + "', 'fortran_order': False, 'shape': (" +
+                       sizes.substr(1, sizes.size() - 2) + (shape.rank() == 1 ? ",), }" : "), }");
+  // The format wants the header to end in a newline, and the elements to be aligned.
+  constexpr size_t kAlignment = 64;
+  const size_t used = kNpyMagic.size() + 4 + header.size();
+  header.append(kAlignment - 1 - used % kAlignment, ' ').push_back('\n');
+  return std::string(kNpyMagic) + '\1' + '\0' + static_cast<char>(header.size() % 256) +
+         static_cast<char>(header.size() / 256) + header;
 }
 
 }  // namespace weir

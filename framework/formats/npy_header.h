@@ -8,6 +8,9 @@
 
 namespace weir {
 
+// It is followed by two bytes of version, and they by the length of the header.
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
 // The Python dictionary at the start of a .npy file.
 struct NpyHeader {
   DType dtype = DType::kUnknown;
@@ -19,7 +22,7 @@ struct NpyHeader {
 // Errors leave the file for the caller to name.
 NpyHeader ParseNpyHeader(std::string_view text);
 
-// For little-endian elements in row-major order, without padding.
-std::string FormatNpyHeader(DType dtype, const Shape& shape);
+// All that precedes little-endian elements in row-major order.
+std::string NpyPreamble(DType dtype, const Shape& shape);
 
 }  // namespace weir

@@ -117,6 +117,9 @@ class Trainer {
 
   // The model for inference, with the weights as they are now.
   const Model& model() const;
+  // One training step as a model, to save or compile. It shares the weights, and each of its runs
+  // updates them. It gives the loss; docs/compiler.md lists its inputs.
+  const Model& step_model() const;
   const std::vector<ParameterUse>& parameters() const;
   // A sentence for each thing that was changed, converted or decided on the caller's behalf.
   const std::vector<std::string>& notices() const;

@@ -3,6 +3,7 @@
 // The whole public API.
 
 #include "weir/builder.h"
+#include "weir/compiler.h"
 #include "weir/dtype.h"
 #include "weir/error.h"
 #include "weir/executor.h"

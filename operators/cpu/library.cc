@@ -20,6 +20,7 @@ KernelLibrary MakeLibrary() {
   AddAttentionKernels(library);
   AddSelectionKernels(library);
   AddTrainingKernels(library);
+  AddSources(library);
   return library;
 }
 

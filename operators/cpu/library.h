@@ -18,6 +18,7 @@ void AddProductKernels(KernelLibrary& library);
 void AddResizeKernels(KernelLibrary& library);
 void AddSelectionKernels(KernelLibrary& library);
 void AddTrainingKernels(KernelLibrary& library);
+void AddSources(KernelLibrary& library);
 
 inline bool IsF32OrF64(DType dtype) { return dtype == DType::kF32 || dtype == DType::kF64; }
 

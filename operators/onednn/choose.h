@@ -15,6 +15,7 @@ namespace weir::onednn {
 void AddElementwiseKernels(KernelLibrary& library);
 void AddProductKernels(KernelLibrary& library);
 void AddStatisticsKernels(KernelLibrary& library);
+void AddSources(KernelLibrary& library);
 
 Claim ClaimFor(const Problem& problem);
 

@@ -46,6 +46,7 @@ KernelLibrary MakeLibrary() {
   AddElementwiseKernels(library);
   AddProductKernels(library);
   AddStatisticsKernels(library);
+  AddSources(library);
   for (auto& [op_type, factories] : library.factories) {
     for (KernelFactory& factory : factories) {
       factory = std::bind_front(ChooseChecked, std::move(factory));

@@ -30,6 +30,7 @@ struct KernelArgs {
 // A kernel's own arrangement of a constant input.
 struct Packing {
   // Kernels that give the same key arrange the same elements in the same way, and share the result.
+  // That holds across processors too, since compiled models store what they have packed.
   std::string key;
   size_t bytes = 0;
   // If not 0, PackPiece takes the source in pieces that start at multiples of this many bytes.

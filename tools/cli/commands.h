@@ -47,6 +47,12 @@ struct Options {
   std::string output;
   std::string log;
   std::string html;
+  std::string step_file;
+
+  // For `compile`.
+  std::string project_name = "model";
+  std::vector<std::string> fixed;
+  bool embed_weights = false;
 
   // For `diff`. The numbers are percentages.
   std::string profile_before;
@@ -71,6 +77,7 @@ Command DiffCommand();
 Command CompareCommand();
 Command ExplainCommand();
 Command TuneCommand();
+Command CompileCommand();
 Command TrainCommand();
 Command ConvertCommand();
 Command CheckCommand();

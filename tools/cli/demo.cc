@@ -88,6 +88,7 @@ void RunDemo(const Options& options) {
                           .executor = options.executor};
   settings.executor.enable_profile = true;
   Trainer trainer(DemoNetwork().Build(), NoisyStripes(), settings);
+  if (!options.step_file.empty()) Save(trainer.step_model(), options.step_file);
   Print(fmt::format(
       "A small convolutional network learns the direction of faint stripes, one of {}, from {}\n"
       "noisy images of {} x {}, with Adam on {}.\n\n{}\n",
@@ -108,6 +109,7 @@ void DeclareDemoOptions(Arguments& arguments, Options& options) {
   DeclareThreads(arguments, options);
   arguments.AddNumber("--epochs", options.trainer.epochs, 1, kMostSteps,
                       "Passes over the data (default: 8)");
+  DeclareStepFile(arguments, options);
 }
 
 }  // namespace

@@ -85,7 +85,7 @@ class InputCollector {
     }
   }
 
-  std::vector<Input> Collect() {
+  std::vector<Input> Collect(bool takes_notes) {
     ForEachValue("--input", options_.inputs, [&](const std::string& text) { AddOption(text); });
     ForEachValue("--shape", options_.shapes,
                  [&](const std::string& text) { shapes_.AddOption(text); });
@@ -98,7 +98,7 @@ class InputCollector {
         Fail("cannot generate {}: {}", Quoted(missing[i].name), error.what());
       }
     }
-    for (const std::string& note : notes_) Note(note);
+    if (takes_notes) std::ranges::for_each(notes_, Note);
     return std::move(inputs_);
   }
 
@@ -271,8 +271,8 @@ class InputCollector {
 
 }  // namespace
 
-std::vector<Input> CollectInputs(const Model& model, const Options& options) {
-  return InputCollector(model, options).Collect();
+std::vector<Input> CollectInputs(const Model& model, const Options& options, bool takes_notes) {
+  return InputCollector(model, options).Collect(takes_notes);
 }
 
 Dataset CollectDataset(const Model& model, const Options& options) {

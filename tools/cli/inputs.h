@@ -17,8 +17,9 @@ struct Input {
 };
 
 // Reads what --input gives, and generates the other inputs that the fetches need. Conversions and
-// generated inputs are noted on standard error.
-std::vector<Input> CollectInputs(const Model& model, const Options& options);
+// generated inputs are noted on standard error, if it `takes_notes`.
+std::vector<Input> CollectInputs(const Model& model, const Options& options,
+                                 bool takes_notes = true);
 
 // What --input and --labels give for training, as it is stored. A .npy file is left unread.
 Dataset CollectDataset(const Model& model, const Options& options);

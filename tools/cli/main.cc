@@ -26,9 +26,9 @@ Exit status: 0 done, 1 the job failed, 2 wrong usage.)";
 
 // In the order of the help.
 std::vector<Command> AllCommands() {
-  return {InfoCommand(),    RunCommand(),     BenchCommand(),   ProfileCommand(), DiffCommand(),
-          CompareCommand(), ExplainCommand(), TuneCommand(),    ConvertCommand(), TrainCommand(),
-          CheckCommand(),   OpsCommand(),     DevicesCommand(), DemoCommand()};
+  return {InfoCommand(),    RunCommand(),     BenchCommand(), ProfileCommand(), DiffCommand(),
+          CompareCommand(), ExplainCommand(), TuneCommand(),  ConvertCommand(), TrainCommand(),
+          CompileCommand(), CheckCommand(),   OpsCommand(),   DevicesCommand(), DemoCommand()};
 }
 
 int Main(int argc, char** argv) {

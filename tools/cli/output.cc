@@ -26,8 +26,8 @@ bool IsSameFile(const fs::path& a, const fs::path& b) {
 }
 
 std::vector<std::string> ReportPaths(const Options& options) {
-  std::vector<std::string> paths = {options.trace, options.dot, options.output, options.log,
-                                    options.html};
+  std::vector<std::string> paths = {options.trace, options.dot,  options.output,
+                                    options.log,   options.html, options.step_file};
   if (options.json != kStandardOutput) paths.push_back(options.json);
   std::erase(paths, "");
   return paths;

@@ -116,6 +116,11 @@ void DeclareJobOptions(Arguments& arguments, Options& options) {
   DeclareExecutorOptions(arguments, options);
 }
 
+void DeclareStepFile(Arguments& arguments, Options& options) {
+  arguments.AddPath("--save-step", options.step_file,
+                    "First write the training step as a .weir model, for `weir compile`");
+}
+
 void DeclareProfileReports(Arguments& arguments, Options& options) {
   using enum ProfileOrder;
   arguments.AddChoice(

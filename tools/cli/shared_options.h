@@ -21,6 +21,7 @@ void DeclareSeed(Arguments& arguments, Options& options, const std::string& help
 void DeclareExecutorOptions(Arguments& arguments, Options& options);
 // All that a Job reads: the model, its inputs and fetches, and the executor's options.
 void DeclareJobOptions(Arguments& arguments, Options& options);
+void DeclareStepFile(Arguments& arguments, Options& options);
 // How to present a profile.
 void DeclareProfileReports(Arguments& arguments, Options& options);
 

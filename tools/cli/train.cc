@@ -135,6 +135,7 @@ void Train(const Options& options, const Ranks& ranks) {
     if (ExtensionOf(options.output) == ".onnx") {
       CheckSaveOnnx(trainer.model(), options.model, options.output);
     }
+    if (!options.step_file.empty()) Save(trainer.step_model(), options.step_file);
     log.emplace(options.log, /*append=*/trainer.steps_taken() > 0);
     Introduce(options, trainer, ranks);
     progress.emplace(trainer, /*prints_epochs=*/options.json != kStandardOutput);

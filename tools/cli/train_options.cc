@@ -83,6 +83,7 @@ void DeclareTrainOptions(Arguments& arguments, Options& options) {
                       "Steps between checkpoints (default: each epoch and minute)");
   arguments.AllowOnlyWith("--checkpoint-every", "--checkpoint");
   arguments.AddPath("--log", options.log, "Write each step's loss and time as a line of JSON");
+  DeclareStepFile(arguments, options);
   DeclareExecutorOptions(arguments, options);
   DeclareProfileReports(arguments, options);
 }

@@ -32,8 +32,9 @@ struct ConvParams {
   }
 
   std::string FilterKey(const char* kernel) const {
-    return kernel + ToString(Shape{geometry.groups, geometry.group_outputs(),
-                                   geometry.group_inputs(), geometry.window.taps()});
+    return kernel + (" " + std::string(Simd().instruction_set)) +
+           ToString(Shape{geometry.groups, geometry.group_outputs(), geometry.group_inputs(),
+                          geometry.window.taps()});
   }
 };
 

@@ -6,7 +6,6 @@
 namespace weir::cpu {
 namespace {
 
-constexpr int64_t kTileElements = 512;
 constexpr size_t kTileBytes = kTileElements * sizeof(double);
 
 }  // namespace
@@ -29,7 +28,8 @@ RowFunction ElementwiseChain::RowOfLink(const Params& params, const ChainLink& l
 
 ElementwiseChain::ElementwiseChain(const Params& params)
     : params_(params),
-      threads_(ThreadsFor(params.count * std::ssize(params.links), params.threads)) {
+      threads_(ThreadsFor(params.count * (std::ssize(params.links) + params.compiled.links),
+                          params.threads)) {
   for (const ChainLink& link : params.links) rows_.push_back(RowOfLink(params, link));
 }
 
@@ -62,6 +62,10 @@ void ElementwiseChain::RunTile(const KernelArgs& args, int64_t begin, std::byte*
       values[next] = tile;
     }
     ++next;
+  }
+  if (const CompiledChain& compiled = params_.compiled; compiled.run_tile != nullptr) {
+    compiled.run_tile(values.data(), args.output<std::byte>() + begin * SizeOf(compiled.result),
+                      count);
   }
   for (size_t i = 0; i < rows_.size(); ++i) {
     const auto& [call, operands, result] = params_.links[i];

@@ -40,6 +40,15 @@ class Map final : public Kernel {
   FunctionCall call_;
 };
 
+inline constexpr int64_t kTileElements = 512;
+
+// A chain's links as one function, which the compiler writes.
+struct CompiledChain {
+  void (*run_tile)(const void* const* inputs, void* output, int64_t count) = nullptr;
+  int64_t links = 0;
+  DType result = DType::kUnknown;
+};
+
 // A chain of functions of broadcast inputs. It works through the output in tiles, so that the
 // values between the links never leave the L1 cache.
 class ElementwiseChain final : public Kernel {
@@ -57,6 +66,8 @@ class ElementwiseChain final : public Kernel {
     std::vector<ChainLink> links;
     int64_t count;
     int threads;
+    // Generated code gives this in place of the links.
+    CompiledChain compiled;
   };
 
   // The dtype of an input, or of a link's result.

@@ -55,11 +55,11 @@ size_t PackedMatmul::scratch_bytes() const {
 std::optional<Packing> PackedMatmul::packing(size_t input) const {
   if (input != 1 || !params_.prepacked) return std::nullopt;
   const MatmulSizes& sizes = params_.sizes;
-  return Packing{
-      "panels " + ToString(Shape{sizes.k, sizes.n}) + (sizes.transpose_b ? " transposed" : ""),
-      PackedSize(sizes.k, sizes.n) * sizeof(float),
-      // As many stored rows as make a panel of a transposed matrix.
-      Simd().panel_width * (sizes.transpose_b ? sizes.k : sizes.n) * sizeof(float)};
+  return Packing{"panels " + ToString(Shape{sizes.k, sizes.n, Simd().panel_width}) +
+                     (sizes.transpose_b ? " transposed" : ""),
+                 PackedSize(sizes.k, sizes.n) * sizeof(float),
+                 // As many stored rows as make a panel of a transposed matrix.
+                 Simd().panel_width * (sizes.transpose_b ? sizes.k : sizes.n) * sizeof(float)};
 }
 
 void PackedMatmul::PackColumns(const float* b, int64_t start, int64_t depth, int64_t column,

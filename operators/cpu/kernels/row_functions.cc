@@ -2,13 +2,11 @@
 
 #include <type_traits>
 
-#include "operators/common/scalar_math.h"
+#include "operators/cpu/kernels/formulas.h"
 #include "platform/runtime/convert.h"
 
 namespace weir::cpu {
 namespace {
-
-using namespace scalar;  // NOLINT(google-build-using-namespace): the list's expressions call these.
 
 template <typename T>
 constexpr bool Takes(Signature signature) {
@@ -30,28 +28,11 @@ constexpr bool Takes(Signature signature) {
   return false;
 }
 
-template <Function kFunction>
-struct Formula;
-
-#define WEIR_FORMULA(enumerator, name, arity, signature, expression)              \
-  template <>                                                                     \
-  struct Formula<Function::enumerator> {                                          \
-    template <typename T, typename First>                                         \
-    static auto Of(First a, [[maybe_unused]] T b, [[maybe_unused]] T c,           \
-                   [[maybe_unused]] double alpha, [[maybe_unused]] double beta) { \
-      return expression;                                                          \
-    }                                                                             \
-  };
-WEIR_ELEMENTWISE_FUNCTIONS(WEIR_FORMULA)
-#undef WEIR_FORMULA
-
 template <Function kFunction, typename T>
 void Row(const void* const* inputs, void* output, int64_t count, const FunctionCall& call) {
-  constexpr FunctionInfo kInfo = kFunctions[static_cast<size_t>(kFunction)];
-  constexpr bool kGivesBool =
-      kInfo.signature == Signature::kComparison || kInfo.signature == Signature::kFloatTest;
+  constexpr FunctionInfo kInfo = scalar::kInfoOf<kFunction>;
   using First = std::conditional_t<kInfo.signature == Signature::kSelection, bool, T>;
-  using Result = std::conditional_t<kGivesBool, bool, T>;
+  using Result = scalar::ResultOf<kFunction, T>;
   const auto* a = static_cast<const First*>(inputs[0]);
   const auto* b = static_cast<const T*>(inputs[kInfo.arity > 1 ? 1 : 0]);
   const auto* c = static_cast<const T*>(inputs[kInfo.arity - 1]);
@@ -59,14 +40,14 @@ void Row(const void* const* inputs, void* output, int64_t count, const FunctionC
   const double alpha = call.alpha;
   const double beta = call.beta;
   for (int64_t i = 0; i < count; ++i) {
-    y[i] = static_cast<Result>(Formula<kFunction>::Of(a[i], b[i], c[i], alpha, beta));
+    y[i] = static_cast<Result>(scalar::Formula<kFunction>::Of(a[i], b[i], c[i], alpha, beta));
   }
 }
 
 template <Function kFunction>
 RowFunction RowFor(DType dtype) {
   return VisitDType(dtype, []<typename T>() -> RowFunction {
-    if constexpr (Takes<T>(kFunctions[static_cast<size_t>(kFunction)].signature)) {
+    if constexpr (Takes<T>(scalar::kInfoOf<kFunction>.signature)) {
       return Row<kFunction, T>;
     } else {
       return nullptr;

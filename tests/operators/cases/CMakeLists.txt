@@ -1,8 +1,11 @@
 find_package(benchmark REQUIRED)
 find_package(gflags REQUIRED)
 
-weir_add_test(weir_op_tests SOURCES *.cc ../../support/gradient_check.cc
-  LIBRARIES weir::weir gflags benchmark::benchmark)
+file(GLOB table_sources CONFIGURE_DEPENDS *_cases.cc)
+weir_add_test_library(weir_op_cases ${table_sources} array.cc case_program.cc notation.cc table.cc)
+weir_add_test(weir_op_tests
+  SOURCES main.cc reference*.cc *_mode.cc *_test.cc ../../support/gradient_check.cc
+  LIBRARIES weir_op_cases gflags benchmark::benchmark)
 # These few files touch every element, and would otherwise take most of the run.
 set_source_files_properties(array.cc reference.cc reference_elementwise.cc reference_layers.cc
   reference_gradients.cc

@@ -1,0 +1,37 @@
+#include "executor/compiler/weights_layout.h"
+
+#include "executor/compiler/runtime/file_header.h"
+#include "framework/formats/bytes.h"
+#include "framework/storage.h"
+
+namespace weir::compiler {
+
+WeightsLayout::WeightsLayout(std::span<const Tensor> state) : size_(sizeof(compiled::FileHeader)) {
+  for (const Tensor& tensor : state) Add(tensor);
+  state_end_ = size_;
+}
+
+size_t WeightsLayout::Add(const Tensor& tensor) {
+  entries_.push_back({tensor, size_});
+  size_ += AlignUp(tensor.bytes());
+  return entries_.back().offset;
+}
+
+size_t WeightsLayout::OffsetOf(const Tensor& constant) {
+  constexpr size_t kMostComparedBytes = 64 << 10;
+  size_t& offset = constant.bytes() <= kMostComparedBytes
+                       ? by_content_[std::string(BytesOf(Storage::Peek(constant)))]
+                       : by_storage_[Storage::Of(constant).get()];
+  if (offset == 0) offset = Add(constant);
+  return offset;
+}
+
+void WeightsLayout::WriteBody(const std::function<void(std::string_view)>& write) const {
+  for (const Entry& entry : entries_) {
+    const size_t bytes = entry.tensor.bytes();
+    write(BytesOf(Storage::Peek(entry.tensor)));
+    write(std::string(AlignUp(bytes) - bytes, '\0'));
+  }
+}
+
+}  // namespace weir::compiler

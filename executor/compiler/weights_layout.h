@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/tensor.h"
+
+namespace weir::compiler {
+
+// Places tensors in a project's weights file: after its header the persistables that a run updates,
+// and then each constant once.
+class WeightsLayout {
+ public:
+  explicit WeightsLayout(std::span<const Tensor> state);
+
+  size_t OffsetOfState(size_t index) const { return entries_[index].offset; }
+  size_t OffsetOf(const Tensor& constant);
+
+  size_t state_end() const { return state_end_; }
+  size_t size() const { return size_; }
+
+  // Gives all that follows the header, piece by piece.
+  void WriteBody(const std::function<void(std::string_view)>& write) const;
+
+ private:
+  struct Entry {
+    Tensor tensor;
+    size_t offset;
+  };
+
+  size_t Add(const Tensor& tensor);
+
+  std::vector<Entry> entries_;
+  std::map<const void*, size_t> by_storage_;
+  // Binding makes small constants anew for each set of shapes and each iteration.
+  std::map<std::string, size_t, std::less<>> by_content_;
+  size_t size_;
+  size_t state_end_ = 0;
+};
+
+}  // namespace weir::compiler
