@@ -10,7 +10,7 @@ from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
-from tools.bench import accuracy, cases, growth, new_shapes, paddle_peer, timing, training
+from tools.bench import accuracy, cases, compiled, growth, new_shapes, paddle_peer, timing, training
 from tools.bench.engine import Engine, EngineError, peer_engine, weir_engines
 from tools.bench.peer_worker import NETWORK_FILE, PEERS
 
@@ -48,6 +48,11 @@ def parse_arguments() -> argparse.Namespace:
         help=f"time first runs at new shapes instead; NAME is {' or '.join(new_shapes.SHAPES)}",
     )
     add(
+        "--compiled",
+        action="store_true",
+        help="time compiled models instead, with oneDNN off; --all-flags adds the other settings",
+    )
+    add(
         "--coverage",
         action="store_true",
         help="time nothing, and check PyTorch's exports instead; NAME is part of a case's name",
@@ -66,6 +71,8 @@ def parse_arguments() -> argparse.Namespace:
         known = [family.__name__ for family in growth.FAMILIES]
     if args.new_shapes:
         known = list(new_shapes.SHAPES)
+    if args.compiled:
+        known = list(cases.WORKLOADS)
     for name in args.names:
         if not any(name in other if args.coverage else name == other for other in known):
             parser.error(f"{name!r} is none of {', '.join(known)}")
@@ -200,6 +207,15 @@ def run_workloads(args: argparse.Namespace) -> list[bool]:
     return results
 
 
+def run_compiled(args: argparse.Namespace) -> list[bool]:
+    *others, without_onednn = weir_engines(args.weir)
+    return [
+        compiled.compare(cases.WORKLOADS[name], weir, args.threads, args.rounds, CORES)
+        for name in args.names or ["resnet50", "minilm"]
+        for weir in [without_onednn, *(others if args.all_flags else [])]
+    ]
+
+
 def main() -> int:
     args = parse_arguments()
     print_setting(args)
@@ -210,7 +226,8 @@ def main() -> int:
         program = args.weir.with_name("weir_new_shapes")
         new_shapes.print_ratios(program, args.names, args.threads, args.rounds)
         return 0
-    results = check_coverage(args) if args.coverage else run_workloads(args)
+    run = run_compiled if args.compiled else check_coverage if args.coverage else run_workloads
+    results = run(args)
     print(f"{results.count(True)} passed, {results.count(False)} failed")
     return 0 if all(results) else 1
 

@@ -39,24 +39,27 @@ class Engine:
 
     def outputs(self, job: Job) -> list[Array]:
         with tempfile.TemporaryDirectory() as folder:
-            self._run("run", job, "--output-dir", folder)
+            self.run("run", job, "--output-dir", folder)
             count = len(list(Path(folder).glob("output_*.npy")))
             return [np.load(Path(folder) / f"output_{index}.npy") for index in range(count)]
 
     def report(self, command: str, job: Job, *options: str) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder) / "report.json"
-            self._run(command, job, *options, "--json", str(file))
+            self.run(command, job, *options, "--json", str(file))
             return dict(json.loads(file.read_text()))
 
-    def _run(self, command: str, job: Job, *options: str) -> None:
+    def run(self, command: str, job: Job, *options: str) -> str:
         settings = ["--threads", str(job.threads), "--opt-level", str(int(job.optimize))]
         model = job.model.with_name(self.model_file or job.model.name)
-        self.call(command, model, job.inputs, *settings, *self.options, *options)
+        return self.call(command, model, job.inputs, *settings, *self.options, *options)
 
-    def call(self, command: str, model: Path, inputs: Path, *options: str) -> None:
-        """Runs a subcommand with each NAME.npy in the folder `inputs` as an input."""
-        arguments = [*self.program, command, str(model)]
+    def call(self, command: str, model: Path, inputs: Path, *options: str) -> str:
+        return self.execute([*self.program, command, str(model)], inputs, *options)
+
+    def execute(self, start: list[str], inputs: Path, *options: str) -> str:
+        """Runs a command with each NAME.npy in the folder `inputs`, and returns what it prints."""
+        arguments = list(start)
         for file in sorted(inputs.glob("*.npy")):
             arguments += ["--input", f"{file.stem}={file}"]
         arguments += options
@@ -74,6 +77,7 @@ class Engine:
                 f"{self.name} ended with status {result.returncode}: {result.stderr.strip()}\n"
                 f"    {shlex.join(settings + arguments)}"
             )
+        return result.stdout
 
 
 def weir_engines(program: Path) -> list[Engine]:
