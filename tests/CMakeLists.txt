@@ -79,6 +79,11 @@ set_tests_properties(training_example PROPERTIES PASS_REGULAR_EXPRESSION "is ins
 add_subdirectory(operators/cases)
 add_subdirectory(executor/compiler)
 add_subdirectory(fuzz)
+add_subdirectory(released)
+if(WEIR_WITH_PYTHON)
+  add_subdirectory(docs)
+  add_subdirectory(python)
+endif()
 
 # Generated projects link single kernels and the runtime core, and so does this: it takes the
 # objects that libweir is made of, but only those named here.
