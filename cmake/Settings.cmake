@@ -39,14 +39,32 @@ if(WEIR_FUZZ)
   target_compile_options(weir_settings INTERFACE -fno-sanitize=function,vptr,null,object-size)
 endif()
 
+add_library(weir_parts INTERFACE)
+
+# weir_add_library(name [EXCLUDE_FROM_ALL]): all parts as one shared library.
+function(weir_add_library name)
+  add_library(${name} SHARED ${ARGN})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_compile_features(${name} PUBLIC cxx_std_20)
+  target_link_libraries(${name} PRIVATE weir_settings weir_parts)
+endfunction()
+
+# Makes a library or a program export the public API and the interface of plugins, and no more.
+function(weir_export_api target)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/Exports.map)
+  target_link_options(${target} PRIVATE "-Wl,--version-script=${exports}")
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports} ENABLE_EXPORTS ON)
+endfunction()
+
 # weir_add_part(name SOURCES patterns... [LIBRARIES targets...])
-# Compiles the files that match into an object library, and links that into libweir.
+# Compiles the files that match into an object library, which whatever links weir_parts takes in.
 function(weir_add_part name)
   cmake_parse_arguments(PARSE_ARGV 1 PART "" "" "SOURCES;LIBRARIES")
   file(GLOB sources CONFIGURE_DEPENDS ${PART_SOURCES})
   add_library(${name} OBJECT ${sources})
   target_link_libraries(${name} PRIVATE weir_settings ${PART_LIBRARIES})
-  target_link_libraries(weir PRIVATE ${name})
+  target_sources(weir_parts INTERFACE $<TARGET_OBJECTS:${name}>)
+  target_link_libraries(weir_parts INTERFACE $<LINK_ONLY:${name}>)
   if(WEIR_FUZZ)
     target_compile_options(${name} PRIVATE -fsanitize=fuzzer-no-link)
     if(fmt::fmt IN_LIST PART_LIBRARIES)

@@ -88,6 +88,9 @@ std::string_view AsText(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+// The first use of the ops reads WEIR_PLUGINS. Inside an importer, the model would get the blame.
+void ReportBadPlugins() { KnownOps(); }
+
 void VerifyLoaded(const Program& program) { Verify(program); }
 
 std::filesystem::path ModelFile(const std::filesystem::path& path) {
@@ -111,9 +114,10 @@ void WriteBack(const Model& model, const std::filesystem::path& source,
 
 }  // namespace
 
-void Verify(const Program& program) { Verify(program, BuiltinOps()); }
+void Verify(const Program& program) { Verify(program, KnownOps()); }
 
 Model Load(const std::filesystem::path& path) {
+  ReportBadPlugins();
   const InputFile file(ModelFile(path));
   const std::string start = StartOf(file);
   const std::string subject = Quoted(file.path().string());
@@ -139,6 +143,7 @@ Model Load(const std::filesystem::path& path) {
 }
 
 Model LoadFromBytes(std::span<const std::byte> model, std::span<const std::byte> weights) {
+  ReportBadPlugins();
   const std::string_view start = AsText(model).substr(0, kBytesToRecognize);
   RefuseForeignModel({start, "the model"});
   if (const auto paddle = DetectPaddleFormat(start)) {

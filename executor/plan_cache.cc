@@ -16,8 +16,7 @@ constexpr size_t kMaxPlans = 8;
 PlanCache::PlanCache(const Program& program, Scope scope, const std::vector<std::string>& feeds,
                      const std::vector<std::string>& fetches, const LibraryRules& rules,
                      PlanOptions options)
-    : pruned_(program, BuiltinOps(), feeds, fetches,
-              [&](const Op& op) { return rules.Resolve(op); }),
+    : pruned_(program, KnownOps(), feeds, fetches, [&](const Op& op) { return rules.Resolve(op); }),
       scope_(std::move(scope)),
       signature_(program, feeds),
       options_(std::move(options)) {

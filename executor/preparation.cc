@@ -19,7 +19,7 @@ constexpr int kMaxThreads = 1024;
 bool HasEffects(const Program& program) {
   const auto has_effects = [](const Op& op) {
     // The verifier does not enter a block that no op owns.
-    const OpDef* def = BuiltinOps().Find(op.type);
+    const OpDef* def = KnownOps().Find(op.type);
     return def != nullptr && def->has_effects();
   };
   return std::ranges::any_of(program.blocks(), [&](const Block& block) {

@@ -24,8 +24,8 @@ class SourceUnit {
   // The threads that the kernels were chosen for. Generated code has a variable of this name.
   int threads() const { return threads_; }
 
-  // Adds a function with TileLoop's signature, unless there is one like it, and returns its name.
-  // `header` declares what the body uses.
+  // Adds a function with CompiledChain::run_tile's signature, unless there is one like it, and
+  // returns its name. `header` declares what the body uses.
   std::string DefineLoop(const std::string& body, const std::string& header);
 
   const std::vector<Function>& loops() const { return loops_; }

@@ -4,34 +4,28 @@
 #include "operators/defs/defs.h"
 #include "operators/fusions/fusions.h"
 #include "operators/onednn/library.h"
+#include "operators/registry.h"
 
 namespace weir {
 
-const OpRegistry& BuiltinOps() {
-  static const OpRegistry registry = [] {
-    OpRegistry ops;
-    for (const auto add :
-         {AddCollectiveOps, AddControlOps, AddElementwiseOps, AddIndexingOps, AddLossOps,
-          AddMatrixOps, AddMovementOps, AddNormalizationOps, AddReductionOps, AddResizeOps,
-          AddSourceOps, AddStateOps, AddViewOps, AddWindowOps, AddDropoutOp, AddOptimizerOps}) {
-      add(ops);
-    }
-    return ops;
-  }();
+Registry MakeBuiltinRegistry() {
+  Registry registry;
+  for (const auto add :
+       {AddCollectiveOps, AddControlOps, AddElementwiseOps, AddIndexingOps, AddLossOps,
+        AddMatrixOps, AddMovementOps, AddNormalizationOps, AddReductionOps, AddResizeOps,
+        AddSourceOps, AddStateOps, AddViewOps, AddWindowOps, AddDropoutOp, AddOptimizerOps}) {
+    add(registry.ops);
+  }
+  registry.kernels.Add(cpu::MakeLibrary());
+#ifdef WEIR_WITH_ONEDNN
+  registry.kernels.Add(onednn::MakeLibrary());
+#endif
   return registry;
 }
 
-const KernelRegistry& BuiltinKernels() {
-  static const KernelRegistry registry = [] {
-    KernelRegistry kernels;
-    kernels.Add(cpu::MakeLibrary());
-#ifdef WEIR_WITH_ONEDNN
-    kernels.Add(onednn::MakeLibrary());
-#endif
-    return kernels;
-  }();
-  return registry;
-}
+const OpRegistry& KnownOps() { return CurrentRegistry().ops; }
+
+const KernelRegistry& KnownKernels() { return CurrentRegistry().kernels; }
 
 const Fusions& BuiltinFusions() {
   static const Fusions all = [] {

@@ -8,9 +8,10 @@ namespace weir {
 
 class Program;
 
-// Filled on first use by explicit calls, since a linker may drop static registrar objects.
-const OpRegistry& BuiltinOps();
-const KernelRegistry& BuiltinKernels();
+// Weir's own ops and kernels, and those of the plugins that are loaded.
+const OpRegistry& KnownOps();
+const KernelRegistry& KnownKernels();
+
 const Fusions& BuiltinFusions();
 
 // As UseBatchStatistics, but a batch norm whose scale is not a parameter stays as it is.

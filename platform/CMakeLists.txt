@@ -5,7 +5,14 @@ weir_add_part(weir_runtime SOURCES runtime/*.cc LIBRARIES OpenMP::OpenMP_CXX)
 find_package(Threads REQUIRED)
 weir_add_part(weir_collective SOURCES collective/*.cc LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 
-weir_add_part(weir_platform SOURCES *.cc LIBRARIES fmt::fmt)
+weir_add_part(weir_platform SOURCES *.cc LIBRARIES fmt::fmt ${CMAKE_DL_LIBS})
+
+# Each binary of a package takes this in.
+add_library(weir_portable OBJECT portable/older_runtime.cc)
+target_link_libraries(weir_portable PRIVATE weir_settings)
+if(WEIR_PORTABLE)
+  target_sources(weir_parts INTERFACE $<TARGET_OBJECTS:weir_portable>)
+endif()
 
 if(WEIR_WITH_ONEDNN)
   weir_add_part(weir_onednn_platform SOURCES onednn/*.cc LIBRARIES DNNL::dnnl)

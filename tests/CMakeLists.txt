@@ -3,6 +3,9 @@ include(GoogleTest)
 
 add_subdirectory(layering)
 
+# libweir with all of its names exported, for the tests that reach inside.
+weir_add_library(weir_internal)
+
 # weir_add_test(name SOURCES patterns... [LIBRARIES targets...])
 function(weir_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 TEST "" "" "SOURCES;LIBRARIES")
@@ -17,12 +20,12 @@ endfunction()
 weir_add_test(weir_tests
   SOURCES platform/*.cc framework/*.cc framework/*/*.cc executor/*.cc support/*.cc
     operators/algorithms_test.cc operators/batch_statistics_test.cc operators/window_gradient_test.cc
-  LIBRARIES weir::weir fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
+  LIBRARIES weir_internal fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 
 # weir_add_test_library(name sources...): code that several test programs link.
 function(weir_add_test_library name)
   add_library(${name} OBJECT ${ARGN})
-  target_link_libraries(${name} PUBLIC weir_settings weir::weir fmt::fmt GTest::gmock)
+  target_link_libraries(${name} PUBLIC weir_settings weir_internal fmt::fmt GTest::gmock)
   target_compile_options(${name} PRIVATE -O0 -U_FORTIFY_SOURCE)
 endfunction()
 
@@ -35,21 +38,21 @@ weir_add_test(weir_differential_tests
 
 weir_add_test(weir_serving_tests
   SOURCES executor/serving/*.cc support/models.cc
-  LIBRARIES weir::weir fmt::fmt GTest::gmock GTest::gtest_main)
+  LIBRARIES weir_internal fmt::fmt GTest::gmock GTest::gtest_main)
 
 weir_add_test(weir_trainer_tests
   SOURCES executor/trainer/*.cc support/models.cc
-  LIBRARIES weir::weir fmt::fmt GTest::gmock GTest::gtest_main)
+  LIBRARIES weir_internal fmt::fmt GTest::gmock GTest::gtest_main)
 target_compile_definitions(weir_trainer_tests PRIVATE
   WEIR_CHECKPOINT_VERSION_1="${CMAKE_CURRENT_SOURCE_DIR}/executor/trainer/version_1.safetensors")
 
 weir_add_test(weir_allocation_tests
   SOURCES executor/allocation/*.cc
-  LIBRARIES weir::weir GTest::gtest_main)
+  LIBRARIES weir_internal GTest::gtest_main)
 
 weir_add_test(weir_collective_tests
   SOURCES executor/collective/*.cc support/models.cc
-  LIBRARIES weir::weir fmt::fmt GTest::gmock GTest::gtest_main)
+  LIBRARIES weir_internal fmt::fmt GTest::gmock GTest::gtest_main)
 add_test(NAME weir_collective_tests_3_ranks
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/mpirun.sh -n 3 $<TARGET_FILE:weir_collective_tests>
           --gtest_brief=1)
@@ -57,12 +60,12 @@ set_tests_properties(weir_collective_tests_3_ranks PROPERTIES SKIP_RETURN_CODE 7
 
 weir_add_test(weir_import_tests
   SOURCES operators/import/*.cc operators/adapt/*.cc support/gradient_check.cc
-  LIBRARIES weir::weir fmt::fmt ${WEIR_ONNX_PROTO} protobuf::libprotobuf GTest::gmock
+  LIBRARIES weir_internal fmt::fmt ${WEIR_ONNX_PROTO} protobuf::libprotobuf GTest::gmock
     GTest::gtest_main)
 
 if(WEIR_WITH_ONEDNN)
   weir_add_test(weir_onednn_tests
-    SOURCES operators/onednn/*.cc LIBRARIES weir::weir GTest::gmock GTest::gtest_main)
+    SOURCES operators/onednn/*.cc LIBRARIES weir_internal GTest::gmock GTest::gtest_main)
 endif()
 
 # As a user builds it: with the public headers and the library alone.
@@ -79,6 +82,7 @@ set_tests_properties(training_example PROPERTIES PASS_REGULAR_EXPRESSION "is ins
 add_subdirectory(operators/cases)
 add_subdirectory(executor/compiler)
 add_subdirectory(fuzz)
+add_subdirectory(plugin)
 add_subdirectory(released)
 if(WEIR_WITH_PYTHON)
   add_subdirectory(docs)
@@ -106,8 +110,10 @@ endif()
 
 weir_add_test(weir_cli_tests
   SOURCES tools/*.cc executor/trainer/samples.cc support/models.cc
-  LIBRARIES weir::weir fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB GTest::gmock
+  LIBRARIES weir_internal fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB GTest::gmock
     GTest::gtest_main)
 target_compile_definitions(weir_cli_tests PRIVATE WEIR_COMMAND="$<TARGET_FILE:weir_cli>"
   WEIR_MPIRUN="${CMAKE_CURRENT_SOURCE_DIR}/support/mpirun.sh")
-add_dependencies(weir_cli_tests weir_cli)
+set_source_files_properties(tools/plugin_test.cc PROPERTIES
+  COMPILE_DEFINITIONS WEIR_EXAMPLE_PLUGIN="$<TARGET_FILE:example_plugin>")
+add_dependencies(weir_cli_tests weir_cli example_plugin)

@@ -38,7 +38,7 @@ const Op* PlainPath::WriterOf(const std::string& name) const {
 
 bool PlainPath::CanCompute(const std::string& name) const {
   const Op* op = WriterOf(name);
-  return op != nullptr && op->blocks.empty() && !BuiltinOps().Get(op->type).has_effects();
+  return op != nullptr && op->blocks.empty() && !KnownOps().Get(op->type).has_effects();
 }
 
 Tensor PlainPath::Observed(const std::string& name) const { return Find(observed_, name); }
@@ -83,7 +83,7 @@ std::vector<Tensor> PlainPath::Compute(const Names& names) {
       inputs.push_back(fresh.contains(name) && !is_known(name) ? fresh.at(name) : Known(name));
       if (!name.empty() && !inputs.back().defined()) return {};
     }
-    const std::vector<Tensor> outputs = Evaluate(*op, inputs, BuiltinOps(), BuiltinKernels());
+    const std::vector<Tensor> outputs = Evaluate(*op, inputs, KnownOps(), KnownKernels());
     for (size_t i = 0; i < outputs.size(); ++i) {
       const std::string& name = op->outputs[i];
       fresh[name] = outputs[i];

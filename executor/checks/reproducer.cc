@@ -33,8 +33,11 @@ class Cutter {
       }
       for (const std::string& output : op.outputs) names_[output] = output;
       // The model then needs no flag or override to get the same kernels.
-      if (const std::string library = rules_.Resolve(op).library; !library.empty()) {
+      const std::string library = rules_.Resolve(op).library;
+      if (library == kCpuLibrary || library == kOneDnnLibrary) {
         op.attributes[kUseMkldnnAttribute] = library == kOneDnnLibrary;
+      } else if (!library.empty()) {
+        cut_.overrides.push_back({op.name, library});
       }
       cut_.model.program.AppendOp(0, std::move(op));
     }
@@ -56,7 +59,7 @@ class Cutter {
   bool IsSize(const std::string& name) const {
     if (!path_.CanCompute(name)) return false;
     const Op& op = *path_.WriterOf(name);
-    return op.inputs.size() == 1 && BuiltinOps().Get(op.type).input(0).shape_only;
+    return op.inputs.size() == 1 && KnownOps().Get(op.type).input(0).shape_only;
   }
 
   // Declares the variable if no op of the cut writes it.
@@ -95,11 +98,11 @@ class Cutter {
 
 Reproducer MakeReproducer(const Evidence& evidence, const CompareOptions& options) {
   CompareOptions alone = options;
-  alone.executor.overrides.clear();
   Cutter cutter(evidence, options.executor);
   Reproducer smallest = cutter.Cut();
   Reproducer cut = smallest;
   for (int earlier = 0;; ++earlier) {
+    alone.executor.overrides = cut.overrides;
     cut.reproduces = !CompareWithPlainPath(cut.model, cut.inputs, {}, alone).departures.empty();
     if (cut.reproduces) return cut;
     if (earlier == kMaxEarlierSteps || !cutter.Widen()) return smallest;

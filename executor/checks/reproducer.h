@@ -8,6 +8,8 @@ namespace weir {
 struct Reproducer {
   Model model;
   Feeds inputs;
+  // For the ops that go to a plugin's library, which no attribute can ask for.
+  std::vector<Override> overrides;
   // Whether it departs too. A fault may need the whole model's memory plan, or an unlucky race.
   bool reproduces = false;
 };

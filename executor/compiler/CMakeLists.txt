@@ -1,7 +1,9 @@
 weir_add_part(weir_compiler SOURCES *.cc LIBRARIES fmt::fmt)
 
 # Generated projects look for their dependencies first where this build found them.
-cmake_path(GET WEIR_HIGHWAY_INCLUDE_DIR PARENT_PATH dependency_prefix)
+if(NOT WEIR_PORTABLE)
+  cmake_path(GET WEIR_HIGHWAY_INCLUDE_DIR PARENT_PATH dependency_prefix)
+endif()
 set_source_files_properties(project.cc PROPERTIES
   COMPILE_DEFINITIONS WEIR_DEPENDENCY_PREFIX="${dependency_prefix}")
 

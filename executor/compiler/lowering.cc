@@ -58,7 +58,7 @@ const Op& OpSizedBy(const Stage& stage, const std::string& input) {
   derived.insert(input);
   for (const Node* node : stage.nodes) {
     const Op& op = node->op;
-    const OpDef& def = BuiltinOps().Get(op.type);
+    const OpDef& def = KnownOps().Get(op.type);
     for (size_t i = 0; i < op.inputs.size(); ++i) {
       if (def.input(i).shape_only || !derived.contains(op.inputs[i])) continue;
       if (def.input(i).decides_shape) return op;
@@ -69,7 +69,7 @@ const Op& OpSizedBy(const Stage& stage, const std::string& input) {
 }
 
 const KernelSource* SourceOfKernel(const Kernel& kernel, const StepInfo& step) {
-  const auto& sources = BuiltinKernels().Find(step.library)->sources;
+  const auto& sources = KnownKernels().Find(step.library)->sources;
   const auto found = sources.find(typeid(kernel));
   if (found != sources.end()) return &found->second;
   throw Refusal({.type = step.type, .name = step.name},

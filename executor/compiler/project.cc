@@ -202,7 +202,7 @@ class Generator {
 
     std::string& commands = values_["FIND_DEPENDENCIES"];
     std::string& names = values_["DEPENDENCY_NAMES"];
-    for (const KernelLibrary& library : BuiltinKernels().libraries()) {
+    for (const KernelLibrary& library : KnownKernels().libraries()) {
       for (const SourceDependency& dependency : library.dependencies) {
         if (!sources_.Includes(dependency.include_prefix)) continue;
         result_.dependencies.push_back(dependency.name);

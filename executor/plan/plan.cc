@@ -38,7 +38,7 @@ Plan::Plan(Graph graph, std::vector<Tensor> state, PlanOptions options)
   // The scope and the program go on holding what folding replaces.
   if (records_memory()) ListConstants(graph_, weights_);
   if (options_.optimize) {
-    const Folder fold = MakeFolder(graph_, BuiltinKernels());
+    const Folder fold = MakeFolder(graph_, KnownKernels());
     const Folder fold_unless_cancelled = [&](const Node& node, std::span<const Facts> outputs) {
       CheckCancellation();
       std::vector<Tensor> results = fold(node, outputs);
@@ -96,7 +96,7 @@ std::vector<std::string> Plan::StateNames() const {
 Binding Plan::BindForSource(const Stage& stage, std::span<const Tensor> inputs) const {
   return BindStage(stage, inputs,
                    {.ops = graph_.ops,
-                    .kernels = &BuiltinKernels(),
+                    .kernels = &KnownKernels(),
                     .graph = &graph_,
                     .threads = options_.threads,
                     .fold = options_.optimize,
@@ -119,7 +119,7 @@ std::shared_ptr<const Binding> Plan::Bind(const Stage& stage, std::span<const Te
   inputs.reserve(stage.inputs.size());
   for (const StageValue& input : stage.inputs) inputs.push_back(slots[input.slot]);
   const BindContext context{
-      graph_.ops,       &BuiltinKernels(),     &graph_, options_.threads, options_.optimize,
+      graph_.ops,       &KnownKernels(),       &graph_, options_.threads, options_.optimize,
       records_memory(), options_.watcher.get()};
   auto binding = std::make_shared<Binding>(BindStage(stage, inputs, context));
   if (options_.profiler) ProfileBinding(stage, *binding, start_ns, times);

@@ -1,10 +1,13 @@
 #include "executor/plan/preferences.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "executor/plan/op_patterns.h"
 #include "executor/tuner/tuning_table.h"
 #include "framework/kernel_registry.h"
+#include "operators/builtins.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 #include "weir/flags.h"
@@ -32,13 +35,16 @@ LibraryRules::LibraryRules(const ExecutorOptions& options)
       types_on_(SplitList(GetFlag("FLAGS_mkldnn_ops_on"), ',')),
       types_off_(SplitList(GetFlag("FLAGS_mkldnn_ops_off"), ',')),
       global_(GlobalSwitch(options)) {
+  const KernelRegistry& kernels = KnownKernels();
   for (const Override& rule : overrides_) {
-    if (rule.library != kCpuLibrary && rule.library != kOneDnnLibrary) {
-      Fail(
-          "the override {} names the library {}, which this build does not have. Use cpu or "
-          "onednn.",
-          Quoted(rule.pattern), Quoted(rule.library));
-    }
+    // A build without oneDNN reports such an override as unmet, so that scripts work in both.
+    if (rule.library == kOneDnnLibrary || kernels.Find(rule.library) != nullptr) continue;
+    std::vector<std::string> names;
+    for (const KernelLibrary& library : kernels.libraries()) names.push_back(library.name);
+    Fail(
+        "the override {} names the library {}, which this build does not have. Use {}, or load "
+        "the plugin that has it.",
+        Quoted(rule.pattern), Quoted(rule.library), fmt::join(names, " or "));
   }
 }
 

@@ -226,7 +226,7 @@ class Diagnosis {
   }
 
   static std::string RemedyForSlow(const StepInfo& step) {
-    for (const KernelLibrary& library : BuiltinKernels().libraries()) {
+    for (const KernelLibrary& library : KnownKernels().libraries()) {
       const auto is_its = [&](const std::string& text) { return text.starts_with(library.name); };
       if (library.name == step.library || !library.factories.contains(step.type) ||
           std::ranges::any_of(step.declined, is_its)) {

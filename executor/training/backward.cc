@@ -34,8 +34,8 @@ std::vector<Gradient> AppendBackward(Model& model, const std::string& loss,
   CheckNames(model.program, {}, {loss});
   CheckNames(model.program, {}, options.with_respect_to);
   CheckNames(model.program, {}, options.stop_gradient);
-  return AppendBackward(model, loss, options, BuiltinOps(), BuiltinFusions(),
-                        [](const Graph& graph) { return MakeFolder(graph, BuiltinKernels()); });
+  return AppendBackward(model, loss, options, KnownOps(), BuiltinFusions(),
+                        [](const Graph& graph) { return MakeFolder(graph, KnownKernels()); });
 }
 
 }  // namespace weir

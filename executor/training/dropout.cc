@@ -13,7 +13,7 @@ bool EnableDropout(Program& program, const std::string& key_variable) {
     for (size_t index = 0; index < program.block(block).ops.size(); ++index) {
       const Op& found = program.block(block).ops[index];
       if (found.type != "dropout") continue;
-      const OpView view = BuiltinOps().View(found);
+      const OpView view = KnownOps().View(found);
       if (view.number("ratio") == 0 || !view.has_input(0)) continue;
       auto seed = static_cast<uint64_t>(view.integer("seed"));
       while (!seeds.insert(seed).second) ++seed;

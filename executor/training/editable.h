@@ -10,7 +10,7 @@ namespace weir {
 inline adapt::EditableModel MakeEditable(const Model& model) {
   Verify(model.program);
   return {model, [](const Op& op, std::span<const Tensor> inputs) {
-            return Evaluate(op, inputs, BuiltinOps(), BuiltinKernels());
+            return Evaluate(op, inputs, KnownOps(), KnownKernels());
           }};
 }
 

@@ -177,7 +177,7 @@ std::set<std::string> UpdatedVariables(const Program& program, std::optional<OpR
   for (const Block& block : program.blocks()) {
     for (const Op& op : block.ops) {
       if (role && op.role != *role) continue;
-      const OpDef& def = BuiltinOps().Get(op.type);
+      const OpDef& def = KnownOps().Get(op.type);
       for (size_t i = 0; i < op.inputs.size(); ++i) {
         if (def.input(i).updated) updated.insert(op.inputs[i]);
       }

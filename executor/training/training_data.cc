@@ -32,7 +32,7 @@ void CheckShape(const TensorType& declared, const ExampleArray& array) {
 }
 
 void CheckNoneIsMissing(const Dataset& data, const Program& program) {
-  Graph graph(program, BuiltinOps(), {}, {program.outputs().at(0).name},
+  Graph graph(program, KnownOps(), {}, {program.outputs().at(0).name},
               [](const Op&) { return Preference{}; });
   graph.Prune();
   const auto reads = graph.CountReads();

@@ -27,7 +27,7 @@ constexpr double kWorthKeeping = 0.99;
 void RequireNoUpdates(const Program& program) {
   for (const Block& block : program.blocks()) {
     for (const Op& op : block.ops) {
-      const OpDef* def = BuiltinOps().Find(op.type);
+      const OpDef* def = KnownOps().Find(op.type);
       if (def == nullptr || std::ranges::none_of(def->inputs, &InputDef::updated)) continue;
       Fail(
           "cannot tune a program whose op {} updates a persistable, since tuning runs it many "
@@ -118,7 +118,7 @@ class Tuner {
       if (step->second != key) step->second.clear();
       if (candidates_.contains(key)) return;
       const Candidates& found = candidates_[key] =
-          VerifiedCandidates(problem, BuiltinOps(), BuiltinKernels());
+          VerifiedCandidates(problem, KnownOps(), KnownKernels());
       std::ranges::copy(found.rejected, std::back_inserter(result_.rejected));
     };
     Run(ExecutorFor({}, false, {.observer = observe}));

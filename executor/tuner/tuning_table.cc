@@ -36,7 +36,7 @@ MachineFacts ThisMachine(int threads) {
   MachineFacts facts = {
       {"processor", CpuModel()},
       {"threads", std::to_string(threads > 0 ? threads : WithinCpuQuota(MaxThreads()))}};
-  for (const KernelLibrary& library : BuiltinKernels().libraries()) {
+  for (const KernelLibrary& library : KnownKernels().libraries()) {
     facts[library.name] = library.version;
   }
   return facts;

@@ -118,7 +118,8 @@ class Verifier {
       }
     }
     if (unknown.empty()) return;
-    std::string message = "unsupported op types. Replace them with ones that `weir ops` lists.";
+    std::string message =
+        "unsupported op types. Load their plugin, or replace them with ones that `weir ops` lists.";
     for (const auto& [type, op] : unknown) {
       message += fmt::format("\n  {}.{}", Describe(*op), DidYouMean(type, ops_.PublicTypes()));
     }

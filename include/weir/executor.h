@@ -23,7 +23,7 @@ struct Override {
   // An op name in which `*` matches anything, or "type:" and an op type, in Weir's spelling or the
   // source format's. A pattern that matches no op is an error.
   std::string pattern;
-  // "cpu" or "onednn".
+  // "cpu", "onednn", or a library that a plugin adds.
   std::string library;
 };
 

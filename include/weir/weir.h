@@ -8,6 +8,7 @@
 #include "weir/error.h"
 #include "weir/executor.h"
 #include "weir/flags.h"
+#include "weir/load_plugin.h"
 #include "weir/model.h"
 #include "weir/onnx.h"
 #include "weir/op.h"

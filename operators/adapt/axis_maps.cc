@@ -14,7 +14,7 @@ using Ints = std::vector<int64_t>;
 class AxisMapper {
  public:
   AxisMapper(const Op& op, const ModelFacts& facts)
-      : op_(op), view_(BuiltinOps().View(op)), facts_(facts), rank_(RankOf(op.outputs[0])) {
+      : op_(op), view_(KnownOps().View(op)), facts_(facts), rank_(RankOf(op.outputs[0])) {
     for (const std::string& input : op.inputs) map_.inputs.emplace_back(RankOf(input));
   }
 

@@ -188,7 +188,7 @@ bool Batcher::VisitSizes(Op& op, Emitter& e) {
       size.is_number() ? e.Ints({size.value()}) : e.Call("div", {sizes(axis, axis + 1), count_});
   const std::string all =
       e.Call("concat", {sizes(0, axis), original, sizes(axis + 1, INT64_MAX)}, {{"axis", 0}});
-  const OpView view = BuiltinOps().View(op);
+  const OpView view = KnownOps().View(op);
   Forward(op,
           e.Call("slice", {all, e.Ints({view.integer("start")}), e.Ints({view.integer("end")})}));
   return true;
@@ -199,7 +199,7 @@ Batcher::Outcome Batcher::VisitLookUp(Op& op, Emitter& e) {
   if (!IsOneOf(op, {"gather", "gather_nd"}) || BatchingOf(op.inputs[0]) != Batching{}) {
     return std::nullopt;
   }
-  const OpView view = BuiltinOps().View(op);
+  const OpView view = KnownOps().View(op);
   const bool is_nd = op.type == "gather_nd";
   const Dims& out = DimsOf(op.outputs[0]);
   const bool picks_on_axis_0 =

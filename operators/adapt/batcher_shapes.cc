@@ -34,7 +34,7 @@ Batcher::Outcome Batcher::VisitView(Op& op, Emitter& e) {
   if (op.type == "reshape") return VisitReshape(op, e);
   if (op.type == kIdentityOp) return from;
 
-  const OpView view = BuiltinOps().View(op);
+  const OpView view = KnownOps().View(op);
   if (op.type == "flatten") {
     const int64_t axis = view.integer("axis");
     if (from == Batching{} && axis != 0 && axis != -std::ssize(in)) return from;
@@ -136,7 +136,7 @@ Batcher::Outcome Batcher::VisitExpand(Op& op, Emitter& e) {
 Batcher::Outcome Batcher::VisitSlice(Op& op, Emitter& e) {
   const Batching from = batched_.at(op.inputs[0]);
   const Dims& in = DimsOf(op.inputs[0]);
-  const OpView view = BuiltinOps().View(op);
+  const OpView view = KnownOps().View(op);
   const std::optional<Dims> ends = facts_.elements(op.inputs[2]);
   if (!ends) return std::nullopt;
   Ints first(ends->size());
@@ -160,7 +160,7 @@ Batcher::Outcome Batcher::VisitResize(Op& op, Emitter& e) {
   constexpr size_t kSizes = 3;
   const Batching from = batched_.at(op.inputs[0]);
   const Dims& in = DimsOf(op.inputs[0]);
-  const OpView view = BuiltinOps().View(op);
+  const OpView view = KnownOps().View(op);
   const Ints axes = view.integers("axes");
   const auto listed = std::ranges::find(
       axes, from.axis, [&](int64_t axis) { return NormalizeAxis(axis, in.size()); });

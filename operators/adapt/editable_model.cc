@@ -91,7 +91,7 @@ void EditableModel::Prune() {
   const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
   std::vector<Op> kept;
   for (auto op = blocks[0].ops.rbegin(); op != blocks[0].ops.rend(); ++op) {
-    const bool has_effects = BuiltinOps().Get(op->type).has_effects();
+    const bool has_effects = KnownOps().Get(op->type).has_effects();
     if (!has_effects && std::ranges::none_of(op->outputs, is_needed)) continue;
     NoteReads(blocks, *op, needed);
     kept.push_back(std::move(*op));
@@ -146,10 +146,10 @@ bool CameFrom(const Op& op, std::string_view node_type) {
   return std::ranges::count(op.sources, node_type, &SourceNode::type) > 0;
 }
 
-bool IsView(const Op& op) { return BuiltinOps().Get(op.type).traits.view; }
+bool IsView(const Op& op) { return KnownOps().Get(op.type).traits.view; }
 
 bool IsElementwise(const Op& op) {
-  return BuiltinOps().Get(op.type).traits.elementwise || op.type == "sum";
+  return KnownOps().Get(op.type).traits.elementwise || op.type == "sum";
 }
 
 bool IsProduct(const Op& op) { return IsOneOf(op, {"matmul", "linear", "conv"}); }

@@ -72,7 +72,7 @@ class HeadReplacer {
   }
 
   void ReplaceLayer(Op& layer) {
-    const OpView view = BuiltinOps().View(layer);
+    const OpView view = KnownOps().View(layer);
     const bool is_conv = layer.type == "conv";
     Shape shape = ShapeOf({&layer, 1});
     if (is_conv ? view.integer("group") != 1 : shape.rank() != 2) {
@@ -116,7 +116,7 @@ class HeadReplacer {
     if (in == nullptr || out == nullptr || op.type == kIdentityOp) return;
     const size_t axis = in->size() - 1 - axes_after_;
     if (op.type == "transpose") {
-      const std::vector<int64_t> order = PermutationOf(BuiltinOps().View(op), in->size());
+      const std::vector<int64_t> order = PermutationOf(KnownOps().View(op), in->size());
       axes_after_ = order.end() - std::ranges::find(order, static_cast<int64_t>(axis)) - 1;
     } else if (op.type == "resize") {
       FitSizes(op, axis, in->size());
@@ -129,7 +129,7 @@ class HeadReplacer {
 
   void FitSizes(Op& resize, size_t axis, size_t rank) {
     constexpr size_t kSizes = 3;
-    const OpView view = BuiltinOps().View(resize);
+    const OpView view = KnownOps().View(resize);
     const bool lists_all_axes =
         view.has_input(kSizes) && ShapeOf({&resize, kSizes}) == Shape{static_cast<int64_t>(rank)};
     if (lists_all_axes) ReplaceSize({&resize, kSizes}, axis);

@@ -37,7 +37,7 @@ bool FindActivations(const EditableModel& scorer, const Wiring& wiring, const st
 std::optional<size_t> AxisAfterMove(const Op& op, std::span<const Dim> in, size_t axis,
                                     std::span<const Dim> out) {
   if (op.type == "transpose") {
-    const std::vector<int64_t> order = PermutationOf(BuiltinOps().View(op), in.size());
+    const std::vector<int64_t> order = PermutationOf(KnownOps().View(op), in.size());
     return std::ranges::find(order, static_cast<int64_t>(axis)) - order.begin();
   }
   for (size_t at = out.size(); at-- > 0;) {
@@ -63,7 +63,7 @@ std::optional<size_t> AxesAfterClassesOf(const Op& layer, const ModelFacts& fact
   if (dims == nullptr) return std::nullopt;
   if (IsOneOf(layer, {"conv", "conv_transpose"})) return dims->size() - 2;
   if (!IsOneOf(layer, {"softmax", "log_softmax"})) return std::nullopt;
-  return dims->size() - 1 - NormalizeAxis(BuiltinOps().View(layer).integer("axis"), dims->size());
+  return dims->size() - 1 - NormalizeAxis(KnownOps().View(layer).integer("axis"), dims->size());
 }
 
 }  // namespace

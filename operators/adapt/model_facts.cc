@@ -109,13 +109,13 @@ std::vector<Facts> ModelFacts::OfOutputs(const EditableModel& model, const Op& o
   if (op.type == kConstantOp) return {Facts::Of(op.attributes.at("value").AsTensor())};
   std::vector<const Facts*> inputs;
   std::vector<Tensor> values;
-  bool is_constant = !BuiltinOps().Get(op.type).has_effects();
+  bool is_constant = !KnownOps().Get(op.type).has_effects();
   for (const std::string& name : op.inputs) {
     inputs.push_back(name.empty() ? nullptr : &(*this)[name]);
     values.push_back((*this)[name].constant);
     is_constant &= name.empty() || values.back().defined();
   }
-  std::vector<Facts> outputs = Infer(BuiltinOps().View(op), inputs);
+  std::vector<Facts> outputs = Infer(KnownOps().View(op), inputs);
   if (outputs.empty()) return outputs;
   if (const Tensor value = ValueFromElements(outputs[0]); value.defined())
     return {Facts::Of(value)};

@@ -88,7 +88,7 @@ std::pair<int, int> UntieReaders(EditableModel& model, bool keep_ties) {
     if (!CanBeWeight(value) || uses.size() < 2) continue;
     std::map<std::string, std::string> copies;
     for (const Use& use : uses) {
-      const InputDef& input = BuiltinOps().Get(use.op->type).input(use.slot);
+      const InputDef& input = KnownOps().Get(use.op->type).input(use.slot);
       if (input.shape_only) continue;
       const std::string key = SharingKey(roles, value, use, keep_ties);
       // A weight that is also normed or measured is still one weight.
@@ -119,7 +119,7 @@ std::unordered_set<std::string> FindInfluences(const EditableModel& scorer) {
   scorer.ForEachOp([&](const Op& op) { ops.push_back(&op); });
   for (auto at = ops.rbegin(); at != ops.rend(); ++at) {
     const Op& op = **at;
-    const OpDef& def = BuiltinOps().Get(op.type);
+    const OpDef& def = KnownOps().Get(op.type);
     if (def.traits.zero_gradient || std::ranges::none_of(op.outputs, is_found)) continue;
     for (size_t slot = 0; slot < op.inputs.size(); ++slot) {
       if (!def.input(slot).shape_only) found.insert(op.inputs[slot]);

@@ -120,7 +120,7 @@ void WeightRoles::Trace(std::vector<Use> pending, Destinations& found) const {
     found.is_statistic |= IsStatistic(use);
     // A class token is joined to the patches.
     const bool is_token = op.type == "concat" && Varies(op);
-    if (BuiltinOps().Get(op.type).input(use.slot).weight || is_token) {
+    if (KnownOps().Get(op.type).input(use.slot).weight || is_token) {
       found.weights.push_back(use);
     } else if (PassesWeightOn(use) && !Varies(op) && passed.insert(&op).second) {
       found.passed.push_back(&op);

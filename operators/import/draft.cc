@@ -83,7 +83,7 @@ std::vector<Facts> Draft::InferOutputs(const Op& op) {
     inputs.push_back(name.empty() ? nullptr : &facts_[name]);
   std::vector<Facts> outputs(op.outputs.size());
   // Shape rules count on the verifier, which refuses such an op only later.
-  const OpDef& def = BuiltinOps().Get(op.type);
+  const OpDef& def = KnownOps().Get(op.type);
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i] == nullptr && !def.input(i).optional) return outputs;
   }
@@ -102,7 +102,7 @@ std::vector<Facts> Draft::InferOutputs(const Op& op) {
     }
     return outputs;
   }
-  const OpView view = BuiltinOps().View(op);
+  const OpView view = KnownOps().View(op);
   try {
     for (Facts& output : outputs) output.type.dtype = OutputDType(view, inputs);
     std::vector<Facts> inferred = Infer(view, inputs);
@@ -117,7 +117,7 @@ std::unordered_set<std::string> Draft::FindWeights() const {
   std::unordered_set<std::string> weights;
   for (auto placed = ops_.rbegin(); placed != ops_.rend(); ++placed) {
     const Op& op = placed->op;
-    const OpDef& def = BuiltinOps().Get(op.type);
+    const OpDef& def = KnownOps().Get(op.type);
     if (PassesWeightOn(def) && weights.contains(op.outputs[0])) weights.insert(op.inputs[0]);
     for (size_t i = 0; i < op.inputs.size(); ++i) {
       if (def.input(i).weight) weights.insert(op.inputs[i]);

@@ -7,6 +7,7 @@
 #include "operators/import/onnx/converter.h"
 #include "operators/import/onnx/parse.h"
 #include "operators/import/onnx/rules.h"
+#include "operators/registry.h"
 #include "platform/atomic_file.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -57,8 +58,11 @@ void WriteOnnx(const Model& trained, const TypeOf& type_of, const std::filesyste
 std::vector<std::string> OnnxOpTypes() {
   std::vector<std::string> types;
   for (const auto& [type, rule] : onnx_import::AllRules()) types.push_back(type);
+  for (const auto& [type, op] : CurrentRegistry().plugin_onnx_ops) types.push_back(type);
   return types;
 }
+
+bool HasOwnOnnxRule(std::string_view type) { return onnx_import::AllRules().contains(type); }
 
 Tensor ReadOnnxTensor(const std::filesystem::path& path) {
   const ByteSource source(path);

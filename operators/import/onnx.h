@@ -32,6 +32,8 @@ void WriteOnnx(const Model& trained, const TypeOf& type_of, const std::filesyste
 
 // The ONNX op types that can be imported, sorted.
 std::vector<std::string> OnnxOpTypes();
+// Whether Weir imports one of those with no plugin.
+bool HasOwnOnnxRule(std::string_view type);
 
 // Reads a file that holds one TensorProto, as ONNX's test data does.
 Tensor ReadOnnxTensor(const std::filesystem::path& path);

@@ -19,8 +19,8 @@ void Refusals::FailIfAny(std::string_view format) const {
   }
   Fail(
       "it uses what is unsupported:{}\nExport the model without these, or rewrite them with the "
-      "{} ops that `weir ops` lists.",
-      list, format);
+      "{} ops that `weir ops` lists.{}",
+      list, format, format == "ONNX" ? " A plugin can add an op." : "");
 }
 
 }  // namespace weir

@@ -148,13 +148,13 @@ class Zeros final : public Kernel {
 
 TEST_F(TunerTest, AKernelWithWrongResultsIsNoCandidate) {
   KernelRegistry kernels;
-  kernels.Add(*BuiltinKernels().Find(kCpuLibrary));
+  kernels.Add(*KnownKernels().Find(kCpuLibrary));
   KernelLibrary faulty{.name = "faulty"};
   faulty.Add("conv", [](const Problem& p) { return Accept<Zeros>(p.output().size()); });
   kernels.Add(faulty);
   Candidates found;
   const auto examine = [&](const std::string& /*key*/, const Problem& problem) {
-    found = VerifiedCandidates(problem, BuiltinOps(), kernels);
+    found = VerifiedCandidates(problem, KnownOps(), kernels);
   };
   ConvStep({.threads = 1,
             .tuning = TuningTable{.machine = ThisMachine(1), .observer = examine}.ToTuning()});

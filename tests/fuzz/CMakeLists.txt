@@ -2,7 +2,7 @@ add_library(weir_fuzz_targets OBJECT targets.cc run_model.cc seeds.cc
   mutation.cc mutate_protobuf.cc mutate_text.cc
   ../framework/formats/samples.cc ../operators/import/onnx_maker.cc
   ../operators/import/paddle_maker.cc)
-target_link_libraries(weir_fuzz_targets PUBLIC weir_settings weir::weir fmt::fmt GTest::gtest
+target_link_libraries(weir_fuzz_targets PUBLIC weir_settings weir_internal fmt::fmt GTest::gtest
   ${WEIR_ONNX_PROTO} protobuf::libprotobuf)
 
 weir_add_test(weir_fuzz_tests SOURCES replay_test.cc LIBRARIES weir_fuzz_targets GTest::gtest_main)

@@ -141,7 +141,7 @@ std::span<const Target> AllTargets() {
       {"weir",
        RunWeir,
        WeirSeeds,
-       {BuiltinOps().PublicTypes(),
+       {KnownOps().PublicTypes(),
         {"f16", "bf16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u32", "u64", "bool"},
         {"input", "parameter", "persistable", "output"},
         {"true", "false"}}},

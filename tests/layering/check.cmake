@@ -51,7 +51,9 @@ function(find_broken_rule file name)
     set(is_kernel TRUE)
   endif()
 
-  if(header)
+  if(file STREQUAL "include/weir/plugin.h" AND name MATCHES "^(platform|framework|weir)/")
+    # Plugins are written against the framework's own types.
+  elseif(header)
     layer_of("${file}" from)
     layer_of("${header}" to)
     if(to GREATER from)

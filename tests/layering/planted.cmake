@@ -32,6 +32,8 @@ expect(include/weir/a.h [["weir/shape.h"]] "")
 expect(include/weir/a.h [["platform/fail.h"]] "only those before it")
 expect(include/weir/a.h <fmt/format.h> "standard library")
 expect(include/weir/a.h <omp.h> "standard library")
+expect(include/weir/plugin.h [["framework/storage.h"]] "")
+expect(include/weir/plugin.h [["executor/plan.h"]] "only those before it")
 
 expect(operators/cpu/kernels/a.cc [["operators/cpu/kernels/b.h"]] "")
 expect(operators/cpu/kernels/a.cc [["operators/common/b.h"]] "")

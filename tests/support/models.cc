@@ -84,6 +84,6 @@ std::vector<std::string> WorkingTypes(const std::vector<StepInfo>& steps) {
   return types;
 }
 
-bool HasOneDnn() { return BuiltinKernels().Find(kOneDnnLibrary) != nullptr; }
+bool HasOneDnn() { return KnownKernels().Find(kOneDnnLibrary) != nullptr; }
 
 }  // namespace weir

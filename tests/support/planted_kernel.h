@@ -24,7 +24,7 @@ class PlantedKernel {
 
   PlantedKernel(const char* library, const std::string& type, const Where& where,
                 const Fault& fault)
-      : factories_(const_cast<KernelLibrary*>(BuiltinKernels().Find(library))->factories.at(type)),
+      : factories_(const_cast<KernelLibrary*>(KnownKernels().Find(library))->factories.at(type)),
         originals_(factories_) {
     for (KernelFactory& factory : factories_) {
       factory = [real = factory, where, fault](const Problem& problem) {

@@ -13,6 +13,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/output.h"
 #include "tools/cli/shared_options.h"
+#include "weir/load_plugin.h"
 
 namespace weir::cli {
 namespace {
@@ -43,6 +44,8 @@ class CommandLine {
       commands_[command.name] = command;
       Arguments arguments(*app_.add_subcommand(command.name, command.summary));
       command.declare(arguments, options_);
+      arguments.AddRepeatable("--plugin", "FILE", AppendTo(options_.plugins),
+                              "Load a shared library that adds ops or backends");
     }
   }
 
@@ -67,6 +70,7 @@ class CommandLine {
                                 chosen.empty() ? "" : chosen[0]->get_name() + " "));
       return false;
     }
+    for (const std::string& plugin : options_.plugins) LoadPlugin(plugin);
     LoadTuning(options_);
     commands_.at(app_.get_subcommands().at(0)->get_name()).run(options_);
     return true;

@@ -43,16 +43,16 @@ std::string Wrapped(const std::vector<std::string>& words) {
 
 void ListOps(const Options& options) {
   CheckReportPaths(options);
-  const std::vector<KernelLibrary>& libraries = BuiltinKernels().libraries();
+  const std::vector<KernelLibrary>& libraries = KnownKernels().libraries();
   std::vector<TextTable::Column> columns = {{"Op type"}};
   for (const KernelLibrary& library : libraries) columns.push_back({library.name});
   TextTable table(columns);
   std::vector<JsonObject> ops;
-  for (const std::string& type : BuiltinOps().PublicTypes()) {
+  for (const std::string& type : KnownOps().PublicTypes()) {
     std::vector<std::string> cells = {type};
     ops.push_back(JsonObject().Set("type", type));
     for (const KernelLibrary& library : libraries) {
-      const std::string support = Support(library, BuiltinOps().Get(type));
+      const std::string support = Support(library, KnownOps().Get(type));
       cells.push_back(support.empty() ? "-" : support);
       if (!support.empty()) ops.back().Set(library.name, support);
     }
@@ -81,7 +81,7 @@ void ListDevices(const Options& options) {
                                .Set("threads", threads)
                                .Set("instruction_set", instruction_set);
   std::vector<JsonObject> libraries;
-  for (const KernelLibrary& library : BuiltinKernels().libraries()) {
+  for (const KernelLibrary& library : KnownKernels().libraries()) {
     text += fmt::format("library {}: {}\n", library.name, library.version);
     libraries.push_back(JsonObject().Set("name", library.name).Set("version", library.version));
   }

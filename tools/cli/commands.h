@@ -20,6 +20,7 @@ struct Options {
   std::vector<std::string> fetches;
   int64_t seed = 0;
 
+  std::vector<std::string> plugins;
   std::string place = "cpu";
   std::string precision = "f32";
   ExecutorOptions executor;

@@ -136,6 +136,10 @@ std::string WriteReproducer(const Reproducer& reproducer, const Evidence& eviden
     WriteNpy(file, value);
     command += " --input " + ForShell(name + "=" + file.string());
   }
+  for (const std::string& plugin : options.plugins) command += " --plugin " + ForShell(plugin);
+  for (const auto& [pattern, library] : reproducer.overrides) {
+    command += " --override " + ForShell(pattern + "=" + library);
+  }
   command += fmt::format(" --threads {}", threads);
   if (options.executor.opt_level == 0) command += " --opt-level 0";
   if (!options.tuning.empty()) command += " --tuning " + ForShell(options.tuning);

@@ -221,7 +221,7 @@ class InputCollector {
     const std::vector<std::string> fetches =
         options_.fetches.empty() ? NamesOf(program_.outputs()) : options_.fetches;
     CheckNames(program_, given, fetches);
-    Graph graph(program_, BuiltinOps(), given, fetches, [](const Op&) { return Preference{}; });
+    Graph graph(program_, KnownOps(), given, fetches, [](const Op&) { return Preference{}; });
     graph.Prune();
     auto reads = graph.CountReads();
     for (const std::string& name : given) reads[name] = 0;

@@ -21,6 +21,7 @@ Environment:
   FLAGS_mkldnn_ops_off=TYPES  no oneDNN for these op types
   FLAGS_enable_profile=1      run, bench and train also print the profile
   FLAGS_check_nan_inf=1       fail at the first op that makes a NaN or an infinity
+  WEIR_PLUGINS=FILES          load these plugins (colon-separated), as --plugin does
 
 Exit status: 0 done, 1 the job failed, 2 wrong usage.)";
 

@@ -71,7 +71,7 @@ void ProgramFacts::InferOp(const Op& op) {
     inputs.push_back(name.empty() ? nullptr : &facts_[name]);
   std::vector<Facts> outputs;
   try {
-    outputs = Infer(BuiltinOps().View(op), inputs);
+    outputs = Infer(KnownOps().View(op), inputs);
   } catch (const Error&) {
     // The executor reports it, if the fetches need this op.
     return;
@@ -80,7 +80,7 @@ void ProgramFacts::InferOp(const Op& op) {
 }
 
 void ProgramFacts::TraceOp(const Op& op) {
-  const OpView view = BuiltinOps().View(op);
+  const OpView view = KnownOps().View(op);
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     if (!PassesElementsOn(view, i)) continue;
     for (const std::string& output : op.outputs) heirs_[op.inputs[i]].push_back(output);

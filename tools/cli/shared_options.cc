@@ -79,8 +79,9 @@ void DeclareExecutorOptions(Arguments& arguments, Options& options) {
   DeclareThreads(arguments, options);
   arguments.Add("--memory-budget", "SIZE", set_budget,
                 "Fail rather than hold more tensors than this, such as 512M or 4G");
-  arguments.AddRepeatable("--override", "PATTERN=LIB", add_override,
-                          "Pin ops to cpu or onednn, by name (with *) or by type:TYPE");
+  arguments.AddRepeatable(
+      "--override", "PATTERN=LIB", add_override,
+      "Pin ops to a library, such as cpu or onednn, by name (with *) or type:TYPE");
   arguments.AddPath("--tuning", options.tuning, "Use the kernels that `weir tune` chose");
   arguments.AddNumber("--opt-level", executor.opt_level, 0, 1,
                       "0 turns off folding and fusion (default: 1)");

@@ -41,7 +41,7 @@ void CheckFlags() {
   }
 }
 
-bool HasOneDnn() { return BuiltinKernels().Find(kOneDnnLibrary) != nullptr; }
+bool HasOneDnn() { return KnownKernels().Find(kOneDnnLibrary) != nullptr; }
 
 bool PinsOpsToOneDnn(const Program& program, const ExecutorOptions& options) {
   return std::ranges::count(options.overrides, kOneDnnLibrary, &Override::library) > 0 ||

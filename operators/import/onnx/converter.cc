@@ -102,9 +102,8 @@ void Converter::ConvertNode(const Node& node) {
 
 void Converter::ApplyRule(const Node& node, const Op& origin) {
   const std::string example = "node " + Quoted(origin.sources[0].name);
-  const auto rule =
-      AllRules().find(node.domain.empty() ? node.type : node.domain + "." + node.type);
-  if (rule == AllRules().end()) {
+  const Rule rule = FindRule(node.domain.empty() ? node.type : node.domain + "." + node.type);
+  if (!rule) {
     const std::string domain = node.domain.empty() ? "ai.onnx" : Printable(node.domain);
     return Refuse(fmt::format("the op {} of the domain {}", Printable(node.type), domain), example);
   }
@@ -114,7 +113,7 @@ void Converter::ApplyRule(const Node& node, const Op& origin) {
   }
   NodeContext context(*this, node, origin);
   try {
-    const std::string result = rule->second(context);
+    const std::string result = rule(context);
     Append(block(), node, context.TakeFinalOps(result));
   } catch (const Error& error) {
     Refuse(fmt::format("{} {}", node.type, error.what()), example);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "operators/builtins.h"
+#include "operators/registry.h"
 
 namespace weir::onnx_import {
 
@@ -36,6 +37,22 @@ const Rules& AllRules() {
   return all;
 }
 
+Rule FindRule(const std::string& type) {
+  if (const auto own = AllRules().find(type); own != AllRules().end()) return own->second;
+  const Registry& registry = CurrentRegistry();
+  const auto added = registry.plugin_onnx_ops.find(type);
+  if (added == registry.plugin_onnx_ops.end()) return {};
+  return [&def = registry.ops.Get(added->second)](NodeContext& node) {
+    Names attributes;
+    for (const AttributeDef& attribute : def.attributes) attributes.push_back(attribute.name);
+    const size_t count = def.outputs == OpDef::kAnyCount ? node.output_count() : def.outputs;
+    const Names results = node.CallForMany(count, def.name, node.inputs(0, node.input_count()),
+                                           CopyAttributes(node, def.name, attributes));
+    for (size_t i = 1; i < count; ++i) node.SetOutput(i, results[i]);
+    return results.empty() ? std::string() : results[0];
+  };
+}
+
 std::string Apply(const std::string& type, NodeContext& node) { return AllRules().at(type)(node); }
 
 Rule SameAs(std::string type, size_t required_inputs, size_t optional_inputs, Names attributes) {
@@ -49,7 +66,7 @@ Rule SameAs(std::string type, size_t required_inputs, size_t optional_inputs, Na
 Attributes CopyAttributes(NodeContext& node, const std::string& type, const Names& names) {
   Attributes attributes;
   for (const std::string& name : names) {
-    const AttributeDef& def = *BuiltinOps().Get(type).FindAttribute(name);
+    const AttributeDef& def = *KnownOps().Get(type).FindAttribute(name);
     if (!node.has(name) && !def.required) continue;
     const Attribute::Value& kind = def.default_value.value();
     if (std::holds_alternative<bool>(kind)) {
@@ -62,6 +79,11 @@ Attributes CopyAttributes(NodeContext& node, const std::string& type, const Name
       attributes[name] = node.text(name);
     } else if (std::holds_alternative<Tensor>(kind)) {
       attributes[name] = node.tensor(name);
+    } else if (std::holds_alternative<Attribute::Floats>(kind)) {
+      const std::vector<float> numbers = node.numbers(name);
+      attributes[name] = Attribute::Floats(numbers.begin(), numbers.end());
+    } else if (std::holds_alternative<Attribute::Strings>(kind)) {
+      attributes[name] = node.texts(name);
     } else {
       attributes[name] = node.integers(name);
     }

@@ -16,6 +16,8 @@ using Rule = std::function<std::string(NodeContext&)>;
 using Rules = std::map<std::string, Rule, std::less<>>;
 
 const Rules& AllRules();
+// One of those, or a plugin's. Empty if there is none.
+Rule FindRule(const std::string& type);
 
 // Reads the node by the rule of another op type.
 std::string Apply(const std::string& type, NodeContext& node);

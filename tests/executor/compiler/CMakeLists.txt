@@ -1,7 +1,7 @@
 # The generator's own tests build nothing.
 weir_add_test(weir_compiler_tests
   SOURCES generation_test.cc ../../support/models.cc
-  LIBRARIES weir::weir fmt::fmt GTest::gmock GTest::gtest_main)
+  LIBRARIES weir_internal fmt::fmt GTest::gmock GTest::gtest_main)
 
 # Generated projects get this build's tools. They stay here, so that the next run builds little.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/project-tools.cmake CONTENT [[

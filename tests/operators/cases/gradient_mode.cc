@@ -63,8 +63,8 @@ void TestLibrary(const OpCase& op_case, const std::string& library) {
 
 TEST(GradientCases, CoverEveryRule) {
   std::set<std::string> missing;
-  for (const std::string& type : BuiltinOps().PublicTypes()) {
-    const OpDef& def = BuiltinOps().Get(type);
+  for (const std::string& type : KnownOps().PublicTypes()) {
+    const OpDef& def = KnownOps().Get(type);
     if (def.gradient && !def.traits.zero_gradient) missing.insert(type);
   }
   for (const OpCase& op_case : GradientCases()) missing.erase(op_case.type());
@@ -74,8 +74,8 @@ TEST(GradientCases, CoverEveryRule) {
 TEST(GradientCases, EveryForwardOpOnFloatsHasARule) {
   const std::set<std::string> without_float_operands = {"constant", "constant_of_shape", "shape",
                                                         "size"};
-  for (const std::string& type : BuiltinOps().PublicTypes()) {
-    const OpDef& def = BuiltinOps().Get(type);
+  for (const std::string& type : KnownOps().PublicTypes()) {
+    const OpDef& def = KnownOps().Get(type);
     const bool is_backward = type.find("_grad") != std::string::npos;
     EXPECT_TRUE(def.gradient || def.traits.zero_gradient || def.blocks > 0 || def.has_effects() ||
                 is_backward || without_float_operands.contains(type))
@@ -89,7 +89,7 @@ void RegisterGradientTests() {
   for (const OpCase& op_case : GradientCases()) {
     const std::string name = "gradient/" + op_case.name;
     Register("differences", name, [&op_case] { TestDifferences(op_case); });
-    for (const KernelLibrary& library : BuiltinKernels().libraries()) {
+    for (const KernelLibrary& library : KnownKernels().libraries()) {
       if (!FlagsAllow(library.name, op_case.type())) continue;
       Register(library.name, name, [&op_case, &library] { TestLibrary(op_case, library.name); });
     }

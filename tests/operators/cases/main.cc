@@ -38,7 +38,7 @@ int Run(bool benchmarks) {
   const Settings settings{ParsePlace(FLAGS_place), FLAGS_threads};
   // Bad settings are reported once here, and not by every case.
   const Executor check(settings.place, {.threads = settings.threads});
-  if (GetFlag("use_mkldnn") == "true" && BuiltinKernels().Find(kOneDnnLibrary) == nullptr) {
+  if (GetFlag("use_mkldnn") == "true" && KnownKernels().Find(kOneDnnLibrary) == nullptr) {
     throw Error("use_mkldnn is true, but this build has no oneDNN. Leave the flag out.");
   }
   if (benchmarks) return RunBenchmarks(settings) ? 0 : 1;

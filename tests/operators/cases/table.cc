@@ -33,7 +33,7 @@ std::string NameSuffix(const std::string& choice) {
 }  // namespace
 
 size_t OpCase::output_count() const {
-  const OpDef* def = BuiltinOps().Find(type());
+  const OpDef* def = KnownOps().Find(type());
   return std::max<int64_t>(
       {std::ranges::count(results, '['), def != nullptr ? def->outputs : 1, 1});
 }

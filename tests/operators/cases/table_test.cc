@@ -21,8 +21,8 @@ using Names = std::set<std::string>;
 
 TEST(CaseTable, CoversEveryOpTypeAndAttribute) {
   Names missing;
-  for (const std::string& type : BuiltinOps().PublicTypes()) {
-    const OpDef& def = BuiltinOps().Get(type);
+  for (const std::string& type : KnownOps().PublicTypes()) {
+    const OpDef& def = KnownOps().Get(type);
     // The executor's own tests enter blocks and follow state.
     if (def.blocks > 0 || def.has_effects()) continue;
     std::string calls;

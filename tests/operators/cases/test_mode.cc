@@ -146,16 +146,16 @@ void TestEveryFactoryServes(const KernelLibrary& library, const Settings& settin
   unserved.erase(kDimensionsOp);
   // The executor's own tests follow state.
   std::erase_if(unserved, [](const std::string& type) {
-    return type == kCopyOp || BuiltinOps().Get(type).has_effects();
+    return type == kCopyOp || KnownOps().Get(type).has_effects();
   });
   const auto is_internal = [](const std::string& type) {
-    return BuiltinOps().Get(type).traits.internal;
+    return KnownOps().Get(type).traits.internal;
   };
   for (const OpCase& op_case : AllCases()) {
     if (!op_case.error.empty() || (op_case.needs_ieee && !IsIeeeExact(library.name))) continue;
     // The planner makes its own ops where one op reads another, or decomposes one.
     if (!unserved.contains(op_case.type()) &&
-        !((op_case.is_nested() || BuiltinOps().Get(op_case.type()).decompose) &&
+        !((op_case.is_nested() || KnownOps().Get(op_case.type()).decompose) &&
           std::ranges::any_of(unserved, is_internal))) {
       continue;
     }
@@ -174,7 +174,7 @@ void TestEveryFactoryServes(const KernelLibrary& library, const Settings& settin
 
 // Where this is false, the run would be the very same as that of `cpu`.
 bool CouldServe(const KernelLibrary& library, const OpCase& op_case) {
-  const OpDef* def = BuiltinOps().Find(op_case.type());
+  const OpDef* def = KnownOps().Find(op_case.type());
   return library.name == kCpuLibrary || library.factories.contains(op_case.type()) ||
          (def != nullptr && def->decompose) || op_case.is_nested();
 }
@@ -228,7 +228,7 @@ void RegisterTests(const Settings& settings) {
     testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
     listeners.Append(new CountSkipsOnly(listeners.Release(listeners.default_result_printer())));
   }
-  for (const KernelLibrary& library : BuiltinKernels().libraries()) {
+  for (const KernelLibrary& library : KnownKernels().libraries()) {
     if (FlagsAllow(library.name, "")) {
       Register(library.name, "EveryFactoryServesACase",
                [&library, settings] { TestEveryFactoryServes(library, settings); });
