@@ -1,8 +1,7 @@
 #include "weir/place.h"
 
-#include <charconv>
-
 #include "platform/fail.h"
+#include "platform/parse_number.h"
 #include "platform/strings.h"
 
 namespace weir {
@@ -13,10 +12,8 @@ Place ParsePlace(std::string_view text) {
   if (text == "cuda") return place;
   constexpr std::string_view kPrefix = "cuda:";
   if (text.starts_with(kPrefix)) {
-    const std::string_view number = text.substr(kPrefix.size());
-    const char* last = number.data() + number.size();
-    const auto [end, error] = std::from_chars(number.data(), last, place.device);
-    if (error == std::errc() && end == last && place.device >= 0) return place;
+    place.device = ParseNumber<int>(text.substr(kPrefix.size())).value_or(-1);
+    if (place.device >= 0) return place;
   }
   Fail("{} is not a place. Use cpu, cuda or cuda:N.", Quoted(text));
 }

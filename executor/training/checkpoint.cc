@@ -1,12 +1,12 @@
 #include "executor/training/checkpoint.h"
 
-#include <charconv>
 #include <cstring>
 #include <system_error>
 #include <utility>
 
 #include "framework/storage.h"
 #include "platform/fail.h"
+#include "platform/parse_number.h"
 #include "platform/strings.h"
 
 namespace weir {
@@ -29,13 +29,9 @@ std::string TextAt(const SafetensorsMetadata& metadata, const std::string& key) 
 template <typename Number>
 Number NumberAt(const SafetensorsMetadata& metadata, const std::string& key,
                 const std::filesystem::path& path) {
-  const std::string text = TextAt(metadata, key);
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || number < 0) {
-    FailDamaged(path, fmt::format("it has no valid {}", Quoted(key)));
-  }
-  return number;
+  const std::optional<Number> number = ParseNumber<Number>(TextAt(metadata, key));
+  if (!number || *number < 0) FailDamaged(path, fmt::format("it has no valid {}", Quoted(key)));
+  return *number;
 }
 
 // Reads a piece at a time, so that the state is never in memory twice.

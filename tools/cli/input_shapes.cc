@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "platform/fail.h"
+#include "platform/parse_number.h"
 #include "platform/strings.h"
 
 namespace weir::cli {
@@ -23,9 +23,8 @@ Shape ParseShape(std::string_view text) {
   for (size_t start = 0; start <= text.size();) {
     const size_t end = std::min(text.find_first_of("xX,", start), text.size());
     const std::string_view part = Trim(text.substr(start, end - start));
-    int64_t size = -1;
-    const auto [stop, error] = std::from_chars(part.data(), part.data() + part.size(), size);
-    if (error != std::errc() || stop != part.data() + part.size() || size < 0) {
+    const int64_t size = ParseNumber<int64_t>(part).value_or(-1);
+    if (size < 0) {
       Fail("{} is not a size. Write a shape as 1x3x224x224 or 1,3,224,224.", Quoted(part));
     }
     shape.push_back(size);

@@ -1,11 +1,11 @@
 #include "operators/import/onnx/payloads.h"
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 
 #include "framework/formats/foreign_files.h"
 #include "platform/fail.h"
+#include "platform/parse_number.h"
 #include "platform/strings.h"
 
 namespace weir::onnx_import {
@@ -28,13 +28,12 @@ size_t ByteCount(const std::map<std::string, std::string>& entries, const std::s
   const auto entry = entries.find(key);
   if (entry == entries.end()) return fallback;
   const std::string& text = entry->second;
-  size_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) {
+  const std::optional<size_t> count = ParseNumber<size_t>(text);
+  if (!count) {
     Fail("its external {} is {}, which is no count of bytes. Export the model again.", key,
          Quoted(text));
   }
-  return count;
+  return *count;
 }
 
 bool LiesIn(const std::filesystem::path& path, const std::filesystem::path& folder) {

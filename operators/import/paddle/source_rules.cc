@@ -1,22 +1,16 @@
 // Ops that make a tensor from attributes or sizes.
 
 #include <algorithm>
-#include <charconv>
 
 #include "framework/tensor_values.h"
 #include "operators/import/index_checks.h"
 #include "operators/import/paddle/rules.h"
 #include "platform/fail.h"
+#include "platform/parse_number.h"
 #include "platform/strings.h"
 
 namespace weir::paddle_import {
 namespace {
-
-template <typename T>
-bool Parse(const std::string& text, T& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
-}
 
 Tensor Converted(const Tensor& values, DType dtype, const Shape& shape) {
   return IsFloat(values.dtype()) ? TensorOf(dtype, shape, ValuesAs<double>(values))
@@ -32,10 +26,12 @@ Tensor FillValue(NodeContext& node, DType dtype) {
     if (value.size() != 1) Fail("whose value is not one number");
     return Converted(value, dtype, {});
   }
-  if (int64_t integer = 0; Parse(text, integer)) return TensorOf<int64_t>(dtype, {}, {integer});
-  double real = 0;
-  if (!Parse(text, real)) Fail("with the value {}", Quoted(text));
-  return TensorOf<double>(dtype, {}, {real});
+  if (const auto integer = ParseNumber<int64_t>(text)) {
+    return TensorOf<int64_t>(dtype, {}, {*integer});
+  }
+  const std::optional<double> real = ParseNumber<double>(text);
+  if (!real) Fail("with the value {}", Quoted(text));
+  return TensorOf<double>(dtype, {}, {*real});
 }
 
 std::string Fill(NodeContext& node, DType dtype, const std::string& shape) {
