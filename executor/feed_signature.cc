@@ -11,12 +11,6 @@
 namespace weir {
 namespace {
 
-std::string ListOf(const std::vector<Variable>& variables) {
-  std::vector<std::string> names(variables.size());
-  std::ranges::transform(variables, names.begin(), &Variable::name);
-  return QuotedList(names);
-}
-
 bool IsFullyDeclared(const Variable& variable) {
   return variable.type.dims && variable.type.dtype != DType::kUnknown;
 }
@@ -31,7 +25,7 @@ void CheckNames(const Program& program, const std::vector<std::string>& feeds,
   for (const std::string& feed : feeds) {
     if (!known.contains(feed)) {
       Fail("the model has no input {}.{} Feed its inputs: {}.", Quoted(feed),
-           DidYouMean(feed, names), ListOf(program.inputs()));
+           DidYouMean(feed, names), QuotedList(NamesOf(program.inputs())));
     }
     if (!fed.insert(feed).second) Fail("{} is fed twice. Name it once.", Quoted(feed));
   }
@@ -40,7 +34,7 @@ void CheckNames(const Program& program, const std::vector<std::string>& feeds,
       Fail(
           "the model has no variable {} outside sub-blocks.{} Fetch an op's result, or the "
           "outputs: {}.",
-          Quoted(fetch), DidYouMean(fetch, names), ListOf(program.outputs()));
+          Quoted(fetch), DidYouMean(fetch, names), QuotedList(NamesOf(program.outputs())));
     }
   }
 }
@@ -75,7 +69,8 @@ FeedSignature::FeedSignature(const Program& program, const std::vector<std::stri
 
 void FeedSignature::Check(std::span<const Tensor> feeds, std::string& key) const {
   if (feeds.size() != declared_.size()) {
-    Fail("there are {} feeds. Give one for each of {}.", feeds.size(), ListOf(declared_));
+    Fail("there are {} feeds. Give one for each of {}.", feeds.size(),
+         QuotedList(NamesOf(declared_)));
   }
   key.clear();
   for (size_t i = 0; i < feeds.size(); ++i) {

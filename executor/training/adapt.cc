@@ -5,6 +5,7 @@
 
 #include "executor/plan/op_patterns.h"
 #include "executor/training/editable.h"
+#include "framework/ir/program_names.h"
 #include "framework/storage.h"
 #include "operators/adapt/adapt.h"
 #include "platform/fail.h"
@@ -16,8 +17,7 @@ namespace {
 using Patterns = std::vector<std::string>;
 
 std::string ChooseOutput(const Program& program, const std::string& wanted) {
-  std::vector<std::string> names;
-  for (const Variable& output : program.outputs()) names.push_back(output.name);
+  std::vector<std::string> names = NamesOf(program.outputs());
   if (names.empty()) Fail("the model has no output to train on. Give it one.");
   if (wanted.empty()) return names[0];
   if (std::ranges::count(names, wanted) == 0) {

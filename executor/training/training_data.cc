@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "executor/feed_signature.h"
+#include "framework/ir/program_names.h"
 #include "framework/passes/graph.h"
 #include "operators/builtins.h"
 #include "platform/fail.h"
@@ -54,8 +55,7 @@ TrainingData::TrainingData(const Dataset& data, const Program& program)
   for (const auto& [name, examples] : data.inputs) {
     const auto declared = std::ranges::find(program.inputs(), name, &Variable::name);
     if (declared == program.inputs().end()) {
-      std::vector<std::string> names;
-      for (const Variable& input : program.inputs()) names.push_back(input.name);
+      const std::vector<std::string> names = NamesOf(program.inputs());
       Fail("the model has no input {}.{} Give examples for {}.", Quoted(name),
            DidYouMean(name, names), QuotedList(names));
     }

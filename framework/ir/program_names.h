@@ -8,6 +8,8 @@
 
 namespace weir {
 
+std::vector<std::string> NamesOf(const std::vector<Variable>& variables);
+
 // With the names of all the program's ops and variables taken.
 UniqueNames NamesIn(const Program& program);
 

@@ -9,12 +9,6 @@
 namespace weir {
 namespace {
 
-std::vector<std::string> NamesOf(const std::vector<Variable>& variables) {
-  std::vector<std::string> names(variables.size());
-  std::ranges::transform(variables, names.begin(), &Variable::name);
-  return names;
-}
-
 void PruneBlock(Graph& graph, int index, NameSet& needed) {
   GraphBlock& block = graph.blocks[index];
   needed.insert_range(block.outputs);

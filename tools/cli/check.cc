@@ -5,6 +5,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "framework/ir/program_names.h"
 #include "operators/import/onnx.h"
 #include "platform/fail.h"
 #include "platform/runtime/convert.h"
@@ -125,8 +126,7 @@ Verdict RunDataSets(const fs::path& folder, const Model& model, const Options& o
   });
   if (sets.empty()) Fail("it has no data. Add test_data_set_0 with input_0.pb and output_0.pb.");
   const Tolerance tolerance = ToleranceOf(folder, options);
-  std::vector<std::string> names;
-  for (const Variable& input : model.program.inputs()) names.push_back(input.name);
+  const std::vector<std::string> names = NamesOf(model.program.inputs());
   const PreparedProgram prepared = Executor(ParsePlace(options.place), WithTimeout(options))
                                        .Prepare(model.program, model.scope, names);
   for (const fs::path& set : sets) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "framework/ir/program_names.h"
 #include "platform/fail.h"
 #include "platform/parse_number.h"
 #include "platform/strings.h"
@@ -65,12 +66,6 @@ void CheckFits(const Variable& input, const Shape& shape) {
 }
 
 }  // namespace
-
-std::vector<std::string> NamesOf(const std::vector<Variable>& variables) {
-  std::vector<std::string> names(variables.size());
-  std::ranges::transform(variables, names.begin(), &Variable::name);
-  return names;
-}
 
 void FailNoInput(const std::string& name, const std::vector<Variable>& inputs,
                  const std::vector<std::string>& candidates) {

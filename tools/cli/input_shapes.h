@@ -33,6 +33,4 @@ class InputShapes {
 [[noreturn]] void FailNoInput(const std::string& name, const std::vector<Variable>& inputs,
                               const std::vector<std::string>& candidates);
 
-std::vector<std::string> NamesOf(const std::vector<Variable>& variables);
-
 }  // namespace weir::cli

@@ -9,6 +9,7 @@
 #include "executor/feed_signature.h"
 #include "framework/convert_checked.h"
 #include "framework/formats/npy.h"
+#include "framework/ir/program_names.h"
 #include "framework/passes/graph.h"
 #include "operators/builtins.h"
 #include "operators/import/onnx.h"

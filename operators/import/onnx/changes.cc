@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "framework/ir/op_def.h"
+#include "framework/ir/program_names.h"
 #include "operators/import/onnx/converter.h"
 #include "operators/import/onnx/parse.h"
 #include "platform/fail.h"
@@ -16,12 +17,6 @@ namespace {
 [[noreturn]] void FailAsOther(const std::string& symptom) {
   Fail("it is not the model that was trained, as {}. Give the file that the model was loaded from.",
        symptom);
-}
-
-std::vector<std::string> NamesOf(const std::vector<Variable>& variables) {
-  std::vector<std::string> names(variables.size());
-  std::ranges::transform(variables, names.begin(), &Variable::name);
-  return names;
 }
 
 class Comparison {
