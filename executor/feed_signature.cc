@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "framework/ir/program_names.h"
+#include "framework/ir/type_relations.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
@@ -37,15 +38,6 @@ void CheckNames(const Program& program, const std::vector<std::string>& feeds,
           Quoted(fetch), DidYouMean(fetch, names), QuotedList(NamesOf(program.outputs())));
     }
   }
-}
-
-bool Fits(const Tensor& tensor, const TensorType& declared) {
-  if (!tensor.defined()) return false;
-  if (declared.dtype != DType::kUnknown && declared.dtype != tensor.dtype()) return false;
-  return !declared.dims ||
-         std::ranges::equal(*declared.dims, tensor.shape(), [](const Dim& dim, int64_t size) {
-           return !dim.is_number() || dim.value() == size;
-         });
 }
 
 FeedSignature::FeedSignature(const Program& program, const std::vector<std::string>& names) {

@@ -49,7 +49,4 @@ class FeedSignature {
   std::vector<std::string> twin_names_;
 };
 
-// Whether the tensor has the declared dtype, rank and fixed sizes, where they are declared.
-bool Fits(const Tensor& tensor, const TensorType& declared);
-
 }  // namespace weir

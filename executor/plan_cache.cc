@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "framework/ir/type_relations.h"
 #include "operators/builtins.h"
 
 namespace weir {

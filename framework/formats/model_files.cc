@@ -8,6 +8,7 @@
 #include "framework/formats/safetensors.h"
 #include "framework/formats/text_format.h"
 #include "framework/formats/weights_file.h"
+#include "framework/ir/type_relations.h"
 #include "platform/atomic_file.h"
 #include "platform/fail.h"
 #include "platform/input_file.h"
@@ -38,14 +39,6 @@ ProgramFile ReadProgram(std::string_view bytes, std::string_view name, WeirForma
     verify(file.model.program);
     return file;
   });
-}
-
-bool Fits(const Tensor& tensor, const TensorType& type) {
-  if (type.dtype != DType::kUnknown && type.dtype != tensor.dtype()) return false;
-  return !type.dims ||
-         std::ranges::equal(*type.dims, tensor.shape(), [](const Dim& dim, int64_t size) {
-           return !dim.is_number() || dim.value() == size;
-         });
 }
 
 std::vector<std::string> NamesWithoutValue(const Model& model) {

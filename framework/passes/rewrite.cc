@@ -4,6 +4,7 @@
 #include <deque>
 #include <utility>
 
+#include "framework/ir/type_relations.h"
 #include "framework/passes/near_misses.h"
 #include "framework/passes/size_origins.h"
 #include "framework/tensor_values.h"
@@ -14,17 +15,6 @@ namespace {
 
 // Ends a set of rewrites that undo each other.
 constexpr int kMaxRewriteDepth = 32;
-
-// What holds for the value of either branch.
-TensorType CommonType(const TensorType& a, const TensorType& b) {
-  if (a.dtype != b.dtype) return {};
-  if (!a.dims || !b.dims || a.dims->size() != b.dims->size()) return TensorType(a.dtype);
-  Dims dims = *a.dims;
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    if (dims[axis] != (*b.dims)[axis]) dims[axis] = {};
-  }
-  return {a.dtype, dims};
-}
 
 TensorType NumbersOnly(TensorType type) {
   if (type.dims) std::ranges::replace_if(*type.dims, &Dim::is_named, Dim());

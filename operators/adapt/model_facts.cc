@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "framework/ir/type_relations.h"
 #include "framework/tensor_values.h"
 #include "operators/builtins.h"
 #include "weir/error.h"
@@ -94,13 +95,7 @@ std::vector<Facts> ModelFacts::OfBranches(const EditableModel& model, const Op& 
   for (size_t i = 0; i < outputs.size(); ++i) {
     const TensorType& a = (*this)[model.blocks[op.blocks[0]].outputs[i].name].type;
     const TensorType& b = (*this)[model.blocks[op.blocks[1]].outputs[i].name].type;
-    if (a.dtype != b.dtype) continue;
-    outputs[i].type.dtype = a.dtype;
-    if (!a.dims || !b.dims || a.dims->size() != b.dims->size()) continue;
-    Dims& dims = outputs[i].type.dims.emplace(*a.dims);
-    for (size_t axis = 0; axis < dims.size(); ++axis) {
-      if (dims[axis] != (*b.dims)[axis]) dims[axis] = {};
-    }
+    outputs[i].type = CommonType(a, b);
   }
   return outputs;
 }
