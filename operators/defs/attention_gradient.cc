@@ -6,13 +6,10 @@
 #include "operators/defs/defs.h"
 #include "operators/defs/gradients.h"
 #include "operators/defs/matrix.h"
+#include "operators/defs/rule_parts.h"
 
 namespace weir {
 namespace {
-
-Term Product(const Term& a, const Term& b, bool transpose_a, bool transpose_b) {
-  return a.Call("matmul", {b}, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
-}
 
 Term SumTo(const Term& term, const Term& like) { return term.Call("sum_to", {like.Call("shape")}); }
 
@@ -27,27 +24,23 @@ std::array<Term, 4> WriteGradients(const OpView& view, Emitter& e, const Term& g
   const Term k = swapped(operands[1]);
   const Term v = swapped(operands[2]);
   const double scale = view.number("scale");
-  const Term product = Product(q, k, false, true);
+  const Term product = MatrixProduct(q, k, false, true);
   Term scores = product * scale;
   if (operands.size() > 3 && !operands[3].empty()) scores = scores + dy.Named(operands[3]);
   Term weights = scores.Call("softmax");
   if (view.flag("zero_nan_weights")) weights = weights.Where(weights > 0);
 
-  const Term by_weights = Product(dy, v, false, true);
+  const Term by_weights = MatrixProduct(dy, v, false, true);
   const Term mean = (weights * by_weights).Call("reduce_sum", {e.Ints({-1})});
   const Term by_scores = weights * (by_weights - mean);
   const Term by_product = SumTo(by_scores * scale, product);
-  return {swapped(SumTo(Product(by_product, k, false, false), q)),
-          swapped(SumTo(Product(by_product, q, true, false), k)),
-          swapped(SumTo(Product(weights, dy, true, false), v)), by_scores};
+  return {swapped(SumTo(MatrixProduct(by_product, k, false, false), q)),
+          swapped(SumTo(MatrixProduct(by_product, q, true, false), k)),
+          swapped(SumTo(MatrixProduct(weights, dy, true, false), v)), by_scores};
 }
 
 void InferAttentionGrad(InferContext& c) {
-  const Dims y = AttentionDims(c, 1);
-  c.RequireRank(0, y.size(), y.size());
-  for (size_t axis = 0; axis < y.size(); ++axis) {
-    RequireEqual(c.dims(0)[axis], y[axis], "the sizes of dy and of the result");
-  }
+  RequireGradientOf(c, AttentionDims(c, 1), "the sizes of dy and of the result");
   for (size_t i = 0; i < 3; ++i) c.SetOutput(c.CommonFloatDType(), c.dims(i + 1), i);
 }
 

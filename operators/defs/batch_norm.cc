@@ -7,14 +7,11 @@
 #include "framework/ir/grad_context.h"
 #include "framework/problem.h"
 #include "operators/defs/defs.h"
+#include "operators/defs/rule_parts.h"
 #include "platform/fail.h"
 
 namespace weir {
 namespace {
-
-std::function<int64_t(const Problem&)> PerElement(int64_t flops) {
-  return [flops](const Problem& p) { return flops * p.output().size(); };
-}
 
 // Checks that the inputs from `first` up to `last` have one value for each channel of input `x`.
 Dim InferChannels(const InferContext& c, size_t x, size_t first, size_t last) {
@@ -49,10 +46,6 @@ class Channels {
   Emitter* emitter_;
   std::vector<int64_t> others_;
 };
-
-Term InputOf(const Problem& p, Emitter& e, size_t index) {
-  return {e, p.op().inputs[index], p.dtype()};
-}
 
 Term DeviationOf(const OpView& norm, const Term& variance) {
   return (variance + norm.number("epsilon")).Call("sqrt");
@@ -115,9 +108,7 @@ void BatchStatisticsGradient(GradContext& c) {
   if (!c.wants(0) || (!c.has_output_grad(1) && !c.has_output_grad(2))) return;
   const Channels channels(c.emitter(), c.rank(0));
   const Term x = c.input(0);
-  const Term count = x.Call("size")
-                         .Call("div", {mean.Call("size")})
-                         .Call(kCastOp, {}, {{"to", std::string(ToString(x.dtype()))}});
+  const Term count = CastTo(x.Call("size").Call("div", {mean.Call("size")}), x.dtype());
   c.Accumulate(0, channels.Spread(c.output_grad(1) / count) +
                       (x - channels.Spread(mean)) * channels.Spread(c.output_grad(2) * 2 / count));
 }

@@ -3,6 +3,7 @@
 #include "operators/common/scalar_math.h"
 #include "operators/defs/elementwise.h"
 #include "operators/defs/gradients.h"
+#include "operators/defs/rule_parts.h"
 #include "platform/fail.h"
 
 namespace weir {
@@ -34,15 +35,12 @@ Term GeluTanhSlope(const Term& x) {
 void PowerGradient(GradContext& g) {
   const Term base = g.input(0);
   const Term dy = g.output_grad();
-  const auto cast = [](const Term& term, DType to) {
-    return term.Call("cast", {}, {{"to", std::string(ToString(to))}});
-  };
-  const Term exponent = base.Named(cast(g.input(1), base.dtype()));
+  const Term exponent = CastTo(g.input(1), base.dtype());
   // The formulas give 0 times infinity at a base of 0, where these slopes are 0.
   const Term by_base = dy * exponent * base.Call("pow", {exponent - 1});
   g.AccumulateBroadcast(0, by_base.Where(exponent.Call("abs") > 0));
   const Term by_exponent = (dy * g.output() * base.Call("log")).Where(base.Call("abs") > 0);
-  g.AccumulateBroadcast(1, cast(by_exponent, g.input(1).dtype()));
+  g.AccumulateBroadcast(1, CastTo(by_exponent, g.input(1).dtype()));
 }
 
 // Equal operands get half each.
@@ -163,7 +161,7 @@ void ElementwiseGradient(GradContext& g) {
   const FunctionCall f = FunctionCallOf(g);
   const Term dy = g.output_grad();
   if (f.function == Function::kCast) {
-    g.Accumulate(0, dy.Call("cast", {}, {{"to", std::string(ToString(g.input(0).dtype()))}}));
+    g.Accumulate(0, CastTo(dy, g.input(0).dtype()));
   } else if (f.function == Function::kWhere) {
     g.AccumulateBroadcast(1, dy.Where(g.input(0)));
     g.AccumulateBroadcast(2, Select(g.input(0), dy.Number(0), dy));

@@ -3,6 +3,7 @@
 #include "framework/ir/grad_context.h"
 #include "framework/problem.h"
 #include "operators/defs/defs.h"
+#include "operators/defs/rule_parts.h"
 #include "platform/fail.h"
 
 namespace weir {
@@ -36,10 +37,6 @@ void InferWithTargets(InferContext& c) {
   c.SetOutput(c.CommonFloatDType(), {});
 }
 
-Term InputOf(const Problem& p, size_t index, Emitter& e) {
-  return {e, p.op().inputs[index], p.dtype()};
-}
-
 std::string Mean(const Term& losses) {
   return losses.Call("reduce_mean", {}, {{"keepdims", false}});
 }
@@ -47,10 +44,7 @@ std::string Mean(const Term& losses) {
 // The gradient of the loss of one label.
 Term ShareOfEach(GradContext& g) {
   const Term dy = g.output_grad();
-  const auto cast = [](const Term& term, DType to) {
-    return term.Call("cast", {}, {{"to", std::string(ToString(to))}});
-  };
-  return cast(cast(dy, DType::kF64) / cast(g.input(1).Call("size"), DType::kF64), dy.dtype());
+  return CastTo(CastTo(dy, DType::kF64) / CastTo(g.input(1).Call("size"), DType::kF64), dy.dtype());
 }
 
 void CrossEntropyGradient(GradContext& g) {
@@ -62,7 +56,7 @@ void CrossEntropyGradient(GradContext& g) {
   const Term along_axis_1 = count.Call("concat", {ones}, {{"axis", 0}});
   const Term classes =
       count.Number(0).Call("range", {count, count.Number(1)}).Call("reshape", {along_axis_1});
-  const Term labels = g.input(1).Call("cast", {}, {{"to", "i64"}}).Call("unsqueeze", {g.Ints({1})});
+  const Term labels = CastTo(g.input(1), DType::kI64).Call("unsqueeze", {g.Ints({1})});
   const Term one_hot = logits.Number(1).Where(labels.Call("equal", {classes}));
   g.Accumulate(0, (logits.Call("softmax", {}, {{"axis", 1}}) - one_hot) * ShareOfEach(g));
 }
@@ -75,7 +69,7 @@ OpDef CrossEntropyOp() {
       .flops = PerPrediction,
       .decompose =
           [](const Problem& p, Emitter& e) {
-            const Term logarithms = InputOf(p, 0, e).Call("log_softmax", {}, {{"axis", 1}});
+            const Term logarithms = InputOf(p, e, 0).Call("log_softmax", {}, {{"axis", 1}});
             const std::string labels = e.Call(kCastOp, {p.op().inputs[1]}, {{"to", "i64"}});
             return logarithms.Call(kLikelihoodOp, {labels}).name();
           },
@@ -92,8 +86,8 @@ OpDef BinaryCrossEntropyOp() {
       .decompose =
           [](const Problem& p, Emitter& e) {
             // softplus(x) - x * t, without the cancellation at large x.
-            const Term x = InputOf(p, 0, e);
-            return Mean(x.Call("relu") - x * InputOf(p, 1, e) + (-x.Call("abs")).Call("softplus"));
+            const Term x = InputOf(p, e, 0);
+            return Mean(x.Call("relu") - x * InputOf(p, e, 1) + (-x.Call("abs")).Call("softplus"));
           },
       .gradient =
           [](GradContext& g) {
@@ -112,7 +106,7 @@ OpDef MeanSquaredErrorOp() {
       .flops = PerPrediction,
       .decompose =
           [](const Problem& p, Emitter& e) {
-            const Term error = InputOf(p, 0, e) - InputOf(p, 1, e);
+            const Term error = InputOf(p, e, 0) - InputOf(p, e, 1);
             return Mean(error * error);
           },
       .gradient =

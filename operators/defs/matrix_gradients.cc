@@ -4,13 +4,10 @@
 
 #include "operators/defs/epilogue.h"
 #include "operators/defs/gradients.h"
+#include "operators/defs/rule_parts.h"
 
 namespace weir {
 namespace {
-
-Term Product(const Term& a, const Term& b, bool transpose_a, bool transpose_b) {
-  return a.Call("matmul", {b}, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
-}
 
 // Adds a stack of matrices with the output's leading axes to the input's gradient.
 void AccumulateStack(GradContext& g, size_t input, const Term& gradient) {
@@ -35,17 +32,19 @@ Term AsMatrix(GradContext& g, const Term& x, bool as_row) {
 
 // The gradients of the two factors, with the leading axes of the product.
 Term LeftGradient(const Term& b, const Term& dy, bool transpose_a, bool transpose_b) {
-  return transpose_a ? Product(b, dy, transpose_b, true) : Product(dy, b, false, !transpose_b);
+  return transpose_a ? MatrixProduct(b, dy, transpose_b, true)
+                     : MatrixProduct(dy, b, false, !transpose_b);
 }
 
 Term RightGradient(const Term& a, const Term& dy, bool transpose_a, bool transpose_b) {
-  return transpose_b ? Product(dy, a, true, transpose_a) : Product(a, dy, !transpose_a, false);
+  return transpose_b ? MatrixProduct(dy, a, true, transpose_a)
+                     : MatrixProduct(a, dy, !transpose_a, false);
 }
 
 void ProductGradientOfAnyRank(GradContext& g, Term dy, bool transpose_a, bool transpose_b) {
   const Term a = AsMatrix(g, g.input(0), !transpose_a);
   const Term b = AsMatrix(g, g.input(1), transpose_b);
-  dy = g.ReshapedLike(dy, Product(a, b, transpose_a, transpose_b));
+  dy = g.ReshapedLike(dy, MatrixProduct(a, b, transpose_a, transpose_b));
   const auto give = [&](size_t input, const Term& matrix, const Term& gradient) {
     g.Accumulate(input,
                  g.ReshapedLike(gradient.Call("sum_to", {g.ShapeOf(matrix)}), g.input(input)));
@@ -120,7 +119,8 @@ void LinearGradient(GradContext& g) {
   if (g.has_input(Epilogue::kBiasInput)) {
     g.AccumulateSummed(Epilogue::kBiasInput, dy);
     if (!BiasIsARow(g)) {
-      dy = dy.Call("sum_to", {g.ShapeOf(Product(g.input(0), g.input(1), false, transpose_b))});
+      dy =
+          dy.Call("sum_to", {g.ShapeOf(MatrixProduct(g.input(0), g.input(1), false, transpose_b))});
     }
   }
   ProductGradient(g, dy, false, transpose_b);

@@ -4,6 +4,7 @@
 
 #include "framework/tensor_values.h"
 #include "operators/defs/gradients.h"
+#include "operators/defs/rule_parts.h"
 
 namespace weir {
 namespace {
@@ -31,7 +32,7 @@ Term Counting(const GradContext& g, const Term& like) {
 }
 
 Term AsList(const GradContext& g, const Term& indices) {
-  return AsIntegers(g, indices.Call("cast", {}, {{"to", "i64"}})).Call("reshape", {g.Ints({-1})});
+  return CastTo(indices, DType::kI64).Call("reshape", {g.Ints({-1})});
 }
 
 bool HasUnitSteps(const GradContext& g) {

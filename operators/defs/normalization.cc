@@ -6,13 +6,10 @@
 #include "framework/ir/infer.h"
 #include "operators/defs/defs.h"
 #include "operators/defs/gradients.h"
+#include "operators/defs/rule_parts.h"
 
 namespace weir {
 namespace {
-
-std::function<int64_t(const Problem&)> PerElement(int64_t flops) {
-  return [flops](const Problem& p) { return flops * p.output().size(); };
-}
 
 std::string DecomposeRowNorm(const Problem& p, Emitter& e, bool centered) {
   const std::vector<std::string>& in = p.op().inputs;

@@ -9,6 +9,7 @@
 #include "framework/ir/grad_context.h"
 #include "framework/tensor_values.h"
 #include "operators/defs/defs.h"
+#include "operators/defs/rule_parts.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
@@ -164,11 +165,7 @@ void InferResize(InferContext& c) {
 }
 
 void InferResizeGrad(InferContext& c) {
-  const Dims y = ResizedDims(c);
-  c.RequireRank(0, y.size(), y.size());
-  for (size_t axis = 0; axis < y.size(); ++axis) {
-    RequireEqual(c.dims(0)[axis], y[axis], "the sizes of dy and of the forward op's output");
-  }
+  RequireGradientOf(c, ResizedDims(c));
   if (!IsFloat(c.dtype(0))) c.CommonFloatDType();
   c.SetOutput(c.dtype(0), c.dims(1));
 }

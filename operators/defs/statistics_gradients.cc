@@ -1,6 +1,7 @@
 // The gradients of softmax and of reductions.
 
 #include "operators/defs/gradients.h"
+#include "operators/defs/rule_parts.h"
 
 namespace weir {
 namespace {
@@ -32,17 +33,14 @@ void ReduceGradient(GradContext& g) {
     return term.Call(type, {g.input(1)},
                      {{"noop_with_empty_axes", g.flag("noop_with_empty_axes")}});
   };
-  const auto size_of = [&](const Term& term) {
-    return term.Call("size").Call("cast", {}, {{"to", "f64"}});
-  };
+  const auto size_of = [&](const Term& term) { return CastTo(term.Call("size"), DType::kF64); };
   const Term dy = with_axes(g.output_grad());
   const std::string& type = g.op().type;
   if (type == "reduce_sum") {
     g.Accumulate(0, dy.Call("expand", {g.ShapeOf(x)}));
   } else if (type == "reduce_mean") {
     // In f64, since a count may be beyond the range of f16.
-    const Term share = (size_of(g.output_grad()) / size_of(x))
-                           .Call("cast", {}, {{"to", std::string(ToString(x.dtype()))}});
+    const Term share = CastTo(size_of(g.output_grad()) / size_of(x), x.dtype());
     g.Accumulate(0, (dy * share).Call("expand", {g.ShapeOf(x)}));
   } else if (type == "reduce_prod") {
     // The product of the other elements, which dividing would not give for a zero.

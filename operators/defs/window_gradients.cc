@@ -6,17 +6,11 @@
 #include "framework/ir/grad_context.h"
 #include "operators/defs/defs.h"
 #include "operators/defs/epilogue.h"
+#include "operators/defs/rule_parts.h"
 #include "operators/defs/window.h"
 
 namespace weir {
 namespace {
-
-void RequireGradientOf(const InferContext& c, const Dims& y) {
-  c.RequireRank(0, y.size(), y.size());
-  for (size_t axis = 0; axis < y.size(); ++axis) {
-    RequireEqual(c.dims(0)[axis], y[axis], "the sizes of dy and of the forward op's output");
-  }
-}
 
 // The gradient of the last input, of which only the shape is read.
 OpDef ConvGradOp(std::string name, std::string factor, std::string target) {
