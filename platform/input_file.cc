@@ -18,9 +18,9 @@ int64_t ModifiedNanoseconds(const struct stat& status) {
                               static_cast<uint64_t>(status.st_mtim.tv_nsec));
 }
 
-std::string LastSystemError() { return ToLower(std::generic_category().message(errno)); }
-
 }  // namespace
+
+std::string LastSystemError() { return ToLower(std::generic_category().message(errno)); }
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 InputFile::InputFile(const std::filesystem::path& path)

@@ -8,6 +8,9 @@
 
 namespace weir {
 
+// What errno says, in lower case, as the cause in a message.
+std::string LastSystemError();
+
 // A regular file, held open: it stays readable after it is deleted or replaced by a rename.
 // Every Error names the file.
 class InputFile {

@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include <cerrno>
-#include <system_error>
 #include <utility>
 
 #include "platform/fail.h"
@@ -22,7 +20,7 @@ MappedFile::MappedFile(std::shared_ptr<const InputFile> file)
     : file_(std::move(file)),
       address_(mmap(nullptr, file_->size(), PROT_READ, MAP_SHARED, file_->descriptor(), 0)) {
   if (address_ == MAP_FAILED) {
-    const std::string cause = ToLower(std::generic_category().message(errno));
+    const std::string cause = LastSystemError();
     Fail("cannot map {} into memory: {}. Copy it to a local disk, or raise `ulimit -v`.",
          Quoted(file_->path().string()), cause);
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "platform/strings.h"
+#include "platform/unicode.h"
 
 namespace weir {
 namespace {
@@ -12,10 +13,6 @@ namespace {
 constexpr size_t kGap = 2;
 // A longer cell shifts only its own row, so that one huge name does not widen every line.
 constexpr size_t kWidestColumn = 80;
-
-size_t CountCharacters(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
 
 }  // namespace
 

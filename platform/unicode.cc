@@ -1,5 +1,6 @@
 #include "platform/unicode.h"
 
+#include <algorithm>
 #include <array>
 
 namespace weir {
@@ -70,6 +71,10 @@ bool IsUtf8(std::string_view text) {
     text.remove_prefix(code->length);
   }
   return text.empty();
+}
+
+size_t CountCharacters(std::string_view utf8) {
+  return utf8.size() - static_cast<size_t>(std::ranges::count_if(utf8, IsContinuationByte));
 }
 
 void AppendUtf8(char32_t code, std::string& text) {

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "operators/builtins.h"
+#include "platform/counted.h"
 #include "platform/shell_word.h"
 #include "platform/strings.h"
 #include "weir/profile.h"
@@ -20,9 +21,6 @@ constexpr size_t kMostFindings = 10;
 constexpr double kSlowShare = 0.1;
 // A shorter call is mostly the cost of starting it.
 constexpr double kLeastSlowCallMs = 0.02;
-std::string Counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string OverrideOption(const StepInfo& step, std::string_view library) {
   // The planner may have made up the step's own name.

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "executor/profiler/report.h"
+#include "platform/counted.h"
 #include "platform/strings.h"
 #include "platform/text_table.h"
 
@@ -68,8 +69,8 @@ std::string LimitsSection(const Profile& profile, int decimals) {
                   Fixed(BillionsPerSecond(op->avg_bytes, op->avg_ms), 1),
                   std::string(limits.BoundOf(*op)), Fixed(100 * limits.ShareOf(*op), 0)});
   }
-  return fmt::format("\n{}\nLimits on {} thread{}: {:.1f} GFLOP/s ({}), {:.1f} GB/s.\n",
-                     table.Text(), profile.threads, profile.threads == 1 ? "" : "s", limits.gflops,
+  return fmt::format("\n{}\nLimits on {}: {:.1f} GFLOP/s ({}), {:.1f} GB/s.\n", table.Text(),
+                     Counted(profile.threads, "thread"), limits.gflops,
                      Printable(limits.instruction_set), limits.gbytes_per_s);
 }
 

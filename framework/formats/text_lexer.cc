@@ -46,12 +46,6 @@ size_t SkipWhile(std::string_view text, size_t offset, bool (*matches)(char32_t)
   return offset;
 }
 
-bool IsContinuationByte(char byte) { return (byte & 0xc0) == 0x80; }
-
-size_t CountCharacters(std::string_view text) {
-  return text.size() - static_cast<size_t>(std::ranges::count_if(text, IsContinuationByte));
-}
-
 std::string ForTerminal(std::string_view text) {
   std::string spaced(text);
   std::ranges::replace(spaced, '\t', ' ');

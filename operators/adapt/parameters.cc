@@ -7,6 +7,7 @@
 #include "operators/adapt/adapt.h"
 #include "operators/adapt/weight_roles.h"
 #include "operators/builtins.h"
+#include "platform/counted.h"
 #include "platform/fail.h"
 
 namespace weir::adapt {
@@ -142,13 +143,13 @@ void SeparateWeights(EditableModel& model, bool keep_ties, Notices& notices) {
   const auto [aliases, aliased_statistics] = UntieIdentities(model, keep_ties);
   const auto [copies, copied_statistics] = UntieReaders(model, keep_ties);
   if (const int count = aliases + copies; count > 0) {
-    notices.push_back(
-        fmt::format("Untied {} parameter{} that the exporter had merged with equal ones.", count,
-                    count == 1 ? "" : "s"));
+    notices.push_back(fmt::format("Untied {} that the exporter had merged with equal ones.",
+                                  Counted(count, "parameter")));
   }
   if (const int count = aliased_statistics + copied_statistics; count > 0) {
-    notices.push_back(fmt::format("Gave {} batch-norm statistic{} a tensor of {} own.", count,
-                                  count == 1 ? "" : "s", count == 1 ? "its" : "their"));
+    notices.push_back(fmt::format("Gave {} a tensor of {} own.",
+                                  Counted(count, "batch-norm statistic"),
+                                  count == 1 ? "its" : "their"));
   }
   const WeightRoles roles(model);
   for (Persistable& persistable : model.persistables) {

@@ -1,7 +1,6 @@
 #include "tools/cli/output.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <cstdio>
 #include <filesystem>
@@ -10,6 +9,7 @@
 
 #include "platform/atomic_file.h"
 #include "platform/fail.h"
+#include "platform/input_file.h"
 #include "platform/strings.h"
 
 namespace weir::cli {
@@ -37,7 +37,7 @@ std::vector<std::string> ReportPaths(const Options& options) {
 
 void Print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    const std::string cause = ToLower(std::generic_category().message(errno));
+    const std::string cause = LastSystemError();
     Fail("cannot write to standard output: {}. Send it to a reader or a disk that takes it all.",
          cause);
   }
@@ -93,10 +93,6 @@ void Publish(const Options& options, std::string_view text, const JsonObject& js
   if (options.json == kStandardOutput) return Print(json.Text());
   if (!options.json.empty()) WriteFileAtomically(options.json, json.Text());
   Print(text);
-}
-
-std::string Counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string FormatBytes(int64_t bytes) {

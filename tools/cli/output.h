@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "executor/profiler/report_json.h"
+#include "platform/counted.h"
 #include "tools/cli/commands.h"
 
 namespace weir::cli {
@@ -31,8 +32,6 @@ void ProtectFromReports(const Options& options, const std::string& file, std::st
 // Writes the JSON if it was asked for, then prints the text. `--json -` prints the JSON instead.
 void Publish(const Options& options, std::string_view text, const JsonObject& json);
 
-// "1 step", "2 steps".
-std::string Counted(int64_t count, std::string_view noun);
 // "512 B", "97.5 MiB".
 std::string FormatBytes(int64_t bytes);
 // Three decimals, or as many as show three digits.

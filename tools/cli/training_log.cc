@@ -1,10 +1,9 @@
 #include "tools/cli/training_log.h"
 
-#include <cerrno>
-#include <system_error>
 #include <utility>
 
 #include "platform/fail.h"
+#include "platform/input_file.h"
 #include "platform/strings.h"
 #include "platform/system.h"
 
@@ -40,7 +39,7 @@ void TrainingLog::Write(const JsonObject& line) {
 
 void TrainingLog::RequireGood() const {
   if (file_) return;
-  const std::string cause = ToLower(std::generic_category().message(errno));
+  const std::string cause = LastSystemError();
   Fail("cannot write {}: {}. Check the path, its permissions and the free space.", Quoted(path_),
        cause);
 }
