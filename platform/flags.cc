@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "platform/check_flags.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 
@@ -91,6 +92,10 @@ std::string GetFlag(std::string_view name) {
          flag.alias, aliased);
   }
   return value.empty() ? aliased : value;
+}
+
+void CheckFlags() {
+  for (const FlagDefinition& flag : kFlags) GetFlag(flag.name);
 }
 
 }  // namespace weir

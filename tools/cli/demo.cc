@@ -2,13 +2,13 @@
 #include <cmath>
 #include <numbers>
 
+#include "platform/check_flags.h"
 #include "platform/fail.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/output.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/random_values.h"
 #include "tools/cli/shared_options.h"
-#include "tools/cli/warnings.h"
 #include "weir/builder.h"
 
 namespace weir::cli {

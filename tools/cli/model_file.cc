@@ -5,13 +5,13 @@
 #include <map>
 #include <set>
 
+#include "platform/check_flags.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
 #include "platform/text_table.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/output.h"
 #include "tools/cli/shared_options.h"
-#include "tools/cli/warnings.h"
 #include "weir/model.h"
 
 namespace weir::cli {

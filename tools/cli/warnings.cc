@@ -34,13 +34,6 @@ bool AsksForOneDnn(const Op& op) {
 
 }  // namespace
 
-void CheckFlags() {
-  for (const char* flag :
-       {"use_mkldnn", "mkldnn_ops_on", "mkldnn_ops_off", "enable_profile", "check_nan_inf"}) {
-    GetFlag(flag);
-  }
-}
-
 bool HasOneDnn() { return BuiltinKernels().Find(kOneDnnLibrary) != nullptr; }
 
 bool PinsOpsToOneDnn(const Program& program, const ExecutorOptions& options) {

@@ -8,9 +8,6 @@
 
 namespace weir::cli {
 
-// Throws if a FLAGS_* variable is malformed.
-void CheckFlags();
-
 bool HasOneDnn();
 
 // Whether an override or an op's attribute asks for oneDNN. Only such a wish can go unmet.
