@@ -1,9 +1,9 @@
 #include "operators/import/onnx/node_context.h"
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
+#include "operators/import/final_names.h"
 #include "operators/import/onnx/converter.h"
 #include "platform/fail.h"
 #include "platform/strings.h"
@@ -152,26 +152,14 @@ std::vector<Op> NodeContext::TakeFinalOps(const std::string& first_result) {
   if (output_count() == 0) Fail("without an output");
   if (!first_result.empty()) SetOutput(0, first_result);
   CollectOps();
-  std::unordered_map<std::string, std::string> final_names;
-  for (const Op& op : collected_) {
-    for (const std::string& output : op.outputs) final_names[output] = output;
-  }
+  FinalNames final_names(collected_);
   for (size_t i = 0; i < results_.size(); ++i) {
-    if (results_[i].empty()) continue;
-    // An input, or a result that is another output already, has to keep its name.
-    const auto own = final_names.find(results_[i]);
-    const bool can_rename = own != final_names.end() && own->second == results_[i];
-    final_names[can_rename ? results_[i] : Call(kIdentityOp, {results_[i]})] = origin_.outputs[i];
+    if (!results_[i].empty()) final_names.Assign(results_[i], origin_.outputs[i], *this);
   }
   CollectOps();
   for (size_t i = 0; i < collected_.size(); ++i) {
     Op& op = collected_[i];
-    for (Names* names : {&op.inputs, &op.outputs}) {
-      for (std::string& name : *names) {
-        const auto renamed = final_names.find(name);
-        if (renamed != final_names.end()) name = renamed->second;
-      }
-    }
+    final_names.Rename(op);
     if (!principal_ && op.outputs[0] == origin_.outputs[0]) principal_ = i;
   }
   if (principal_) collected_[*principal_].name = origin_.name;

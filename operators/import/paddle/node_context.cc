@@ -5,6 +5,7 @@
 
 #include "framework/ir/op_def.h"
 #include "framework/tensor_values.h"
+#include "operators/import/final_names.h"
 #include "operators/import/paddle/converter.h"
 #include "operators/import/paddle/idle_attributes.h"
 #include "operators/import/paddle/read.h"
@@ -272,25 +273,12 @@ Names NodeContext::CallWithBlocks(std::string type, Names inputs, std::vector<in
 
 std::vector<Op> NodeContext::TakeFinalOps(const Names& results, const Names& wanted) {
   std::vector<Op> ops = TakeOps();
-  std::unordered_map<std::string, std::string> final_names;
-  for (const Op& op : ops) {
-    for (const std::string& output : op.outputs) final_names[output] = output;
-  }
-  for (size_t i = 0; i < results.size(); ++i) {
-    // An input, or a result that is another output already, has to keep its name.
-    const auto own = final_names.find(results[i]);
-    const bool can_rename = own != final_names.end() && own->second == results[i];
-    final_names[can_rename ? results[i] : Call(kIdentityOp, {results[i]})] = wanted[i];
-  }
+  FinalNames final_names(ops);
+  for (size_t i = 0; i < results.size(); ++i) final_names.Assign(results[i], wanted[i], *this);
   for (Op& op : TakeOps()) ops.push_back(std::move(op));
   for (Op& op : ops) {
     Complete(op);
-    for (Names* names : {&op.inputs, &op.outputs}) {
-      for (std::string& name : *names) {
-        if (const auto found = final_names.find(name); found != final_names.end())
-          name = found->second;
-      }
-    }
+    final_names.Rename(op);
     if (!op.outputs.empty() && !wanted.empty() && op.outputs[0] == wanted[0])
       op.name = origin_.name;
   }
