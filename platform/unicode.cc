@@ -26,6 +26,13 @@ struct WideEncoding {
   }
 };
 
+void AppendUtf8(char32_t code, std::string& text) {
+  constexpr std::array<char32_t, 4> kLeads = {0, 0xc0, 0xe0, 0xf0};
+  const size_t rest = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
+  text += static_cast<char>(kLeads[rest] | (code >> (6 * rest)));
+  for (size_t i = rest; i-- > 0;) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
+}
+
 std::string DecodeWide(std::string_view bytes, WideEncoding encoding) {
   std::string text;
   for (size_t offset = 0; offset + encoding.width <= bytes.size(); offset += encoding.width) {
@@ -75,13 +82,6 @@ bool IsUtf8(std::string_view text) {
 
 size_t CountCharacters(std::string_view utf8) {
   return utf8.size() - static_cast<size_t>(std::ranges::count_if(utf8, IsContinuationByte));
-}
-
-void AppendUtf8(char32_t code, std::string& text) {
-  constexpr std::array<char32_t, 4> kLeads = {0, 0xc0, 0xe0, 0xf0};
-  const size_t rest = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
-  text += static_cast<char>(kLeads[rest] | (code >> (6 * rest)));
-  for (size_t i = rest; i-- > 0;) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
 }
 
 std::string DecodeText(std::string_view bytes) {

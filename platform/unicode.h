@@ -18,7 +18,6 @@ std::optional<CodePoint> FirstCodePoint(std::string_view text);
 bool IsUtf8(std::string_view text);
 inline bool IsContinuationByte(char byte) { return (byte & 0xc0) == 0x80; }
 size_t CountCharacters(std::string_view utf8);
-void AppendUtf8(char32_t code, std::string& text);
 
 // The text of a file as UTF-8 without a byte-order mark. UTF-16 and UTF-32 are known by their mark
 // or by the zero bytes of a first character that is ASCII; anything else is returned as it is.

@@ -41,7 +41,6 @@ class NodeContext : public Emitter {
   bool has_input(std::string_view key) const { return inputs_.contains(key); }
   const Names& inputs(std::string_view key);
   std::string input(std::string_view key);
-  std::string optional_input(std::string_view key) { return has_input(key) ? input(key) : ""; }
   TensorType type(std::string_view key);
   Term term(std::string_view key);
   std::vector<Term> terms(std::string_view key);
