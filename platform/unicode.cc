@@ -1,5 +1,6 @@
 #include "platform/unicode.h"
 
+#include <algorithm>
 #include <array>
 
 namespace weir {
@@ -24,6 +25,13 @@ struct WideEncoding {
     return unit;
   }
 };
+
+void AppendUtf8(char32_t code, std::string& text) {
+  constexpr std::array<char32_t, 4> kLeads = {0, 0xc0, 0xe0, 0xf0};
+  const size_t rest = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
+  text += static_cast<char>(kLeads[rest] | (code >> (6 * rest)));
+  for (size_t i = rest; i-- > 0;) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
+}
 
 std::string DecodeWide(std::string_view bytes, WideEncoding encoding) {
   std::string text;
@@ -72,11 +80,8 @@ bool IsUtf8(std::string_view text) {
   return text.empty();
 }
 
-void AppendUtf8(char32_t code, std::string& text) {
-  constexpr std::array<char32_t, 4> kLeads = {0, 0xc0, 0xe0, 0xf0};
-  const size_t rest = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
-  text += static_cast<char>(kLeads[rest] | (code >> (6 * rest)));
-  for (size_t i = rest; i-- > 0;) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
+size_t CountCharacters(std::string_view utf8) {
+  return utf8.size() - static_cast<size_t>(std::ranges::count_if(utf8, IsContinuationByte));
 }
 
 std::string DecodeText(std::string_view bytes) {

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
+#include "framework/ir/program_names.h"
 #include "platform/fail.h"
+#include "platform/parse_number.h"
 #include "platform/strings.h"
 
 namespace weir::cli {
@@ -23,9 +24,8 @@ Shape ParseShape(std::string_view text) {
   for (size_t start = 0; start <= text.size();) {
     const size_t end = std::min(text.find_first_of("xX,", start), text.size());
     const std::string_view part = Trim(text.substr(start, end - start));
-    int64_t size = -1;
-    const auto [stop, error] = std::from_chars(part.data(), part.data() + part.size(), size);
-    if (error != std::errc() || stop != part.data() + part.size() || size < 0) {
+    const int64_t size = ParseNumber<int64_t>(part).value_or(-1);
+    if (size < 0) {
       Fail("{} is not a size. Write a shape as 1x3x224x224 or 1,3,224,224.", Quoted(part));
     }
     shape.push_back(size);
@@ -66,12 +66,6 @@ void CheckFits(const Variable& input, const Shape& shape) {
 }
 
 }  // namespace
-
-std::vector<std::string> NamesOf(const std::vector<Variable>& variables) {
-  std::vector<std::string> names(variables.size());
-  std::ranges::transform(variables, names.begin(), &Variable::name);
-  return names;
-}
 
 void FailNoInput(const std::string& name, const std::vector<Variable>& inputs,
                  const std::vector<std::string>& candidates) {
