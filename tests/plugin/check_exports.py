@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 # Classes that a header names and does not define.
-OPAQUE = {"Impl", "State"}
+OPAQUE = {"Impl", "State", "Storage"}
+PRIVATE_OVERLOADS = {"weir::Verify(weir::Program const&, weir::OpRegistry const&)"}
 
 
 def symbols(nm, library):
@@ -21,14 +22,16 @@ def symbols(nm, library):
 
 
 def is_declared(symbol, words):
+    if symbol in PRIVATE_OVERLOADS:
+        return False
     symbol = re.sub(r"^typeinfo (name )?for |\[abi:\w+\]", "", symbol)
     names = {name for path in re.findall(r"weir::([\w:]+)", symbol) for name in path.split("::")}
     return symbol.startswith("weir::") and names - {""} <= words - OPAQUE
 
 
 def main(nm, library, whole_library, *headers):
-    code = re.sub(r"//.*", "", "".join(Path(header).read_text() for header in headers))
-    words = set(re.findall(r"\w+", code))
+    code = re.sub(r'//.*|".*"', "", "".join(Path(header).read_text() for header in headers))
+    words = set(re.findall(r"\w+", code)) - {"pattern"}  # A field, and a private namespace.
     exported = symbols(nm, library)
     faults = [f"exported, but private: {s}" for s in exported if not is_declared(s, words)]
     faults += [

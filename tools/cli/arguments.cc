@@ -3,12 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <cmath>
 #include <cstdio>
 #include <map>
 
 #include "platform/fail.h"
+#include "platform/parse_number.h"
 #include "platform/strings.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/output.h"
@@ -24,12 +24,6 @@ void StoreWord(const std::string& name, const Arguments::Store& store, const std
   } catch (const Error& error) {
     throw CLI::ValidationError(name, error.what());
   }
-}
-
-template <typename Number>
-bool ParseAll(const std::string& text, Number& value) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size();
 }
 
 class CommandLine {
@@ -163,20 +157,20 @@ std::string Arguments::NotEmpty(const std::string& path) {
 
 // Reads decimal only, where CLI11 would take 010 for 8.
 int64_t Arguments::ParseWholeNumber(const std::string& text, int64_t least, int64_t most) {
-  int64_t value = 0;
-  if (!ParseAll(text, value) || value < least || value > most) {
+  const std::optional<int64_t> value = ParseNumber<int64_t>(text);
+  if (!value || *value < least || *value > most) {
     Fail("{} is not a whole number from {} to {}", Quoted(text), least, most);
   }
-  return value;
+  return *value;
 }
 
 double Arguments::ParseReal(const std::string& text, double limit) {
-  double value = 0;
-  if (!ParseAll(text, value) || !(value >= 0 && value < limit)) {
+  const std::optional<double> value = ParseNumber<double>(text);
+  if (!value || !(*value >= 0 && *value < limit)) {
     Fail("{} is not a number of at least 0{}", Quoted(text),
          std::isinf(limit) ? "" : fmt::format(" and below {}", limit));
   }
-  return value;
+  return *value;
 }
 
 bool RunCommandLine(const std::vector<Command>& commands, const std::string& footer, int argc,
