@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 
@@ -35,11 +36,19 @@ void RequireWholeLibrary(const InputFile& file) {
   Fail("it is a library, but no plugin. Define its contents with WEIR_PLUGIN.");
 }
 
+std::string_view FindVersion(std::string_view bytes) {
+  while (true) {
+    const size_t start = bytes.find(kVersionPrefix);
+    if (start == std::string_view::npos) FailNotPlugin();
+    bytes.remove_prefix(start + kVersionPrefix.size());
+    // libweir holds the prefix too, with no version after it.
+    if (bytes.empty() || bytes[0] < '0' || bytes[0] > '9') continue;
+    return bytes.substr(0, std::min(bytes.find('\0'), kLongestVersion));
+  }
+}
+
 void RequireVersion(std::string_view bytes, std::string_view version) {
-  const size_t start = bytes.find(kVersionPrefix);
-  if (start == std::string_view::npos) FailNotPlugin();
-  std::string_view built_for = bytes.substr(start + kVersionPrefix.size(), kLongestVersion);
-  built_for = built_for.substr(0, built_for.find('\0'));
+  const std::string_view built_for = FindVersion(bytes);
   if (built_for == version) return;
   Fail("it was built for Weir {}, and this is Weir {}. Build it again with this version's headers.",
        Printable(built_for), version);

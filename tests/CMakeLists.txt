@@ -20,7 +20,7 @@ endfunction()
 weir_add_test(weir_tests
   SOURCES platform/*.cc framework/*.cc framework/*/*.cc executor/*.cc support/*.cc
     operators/algorithms_test.cc operators/batch_statistics_test.cc operators/window_gradient_test.cc
-  LIBRARIES weir_internal fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
+  LIBRARIES weir_released_files nlohmann_json::nlohmann_json GTest::gtest_main)
 
 # weir_add_test_library(name sources...): code that several test programs link.
 function(weir_add_test_library name)
@@ -43,8 +43,6 @@ weir_add_test(weir_serving_tests
 weir_add_test(weir_trainer_tests
   SOURCES executor/trainer/*.cc support/models.cc
   LIBRARIES weir_internal fmt::fmt GTest::gmock GTest::gtest_main)
-target_compile_definitions(weir_trainer_tests PRIVATE
-  WEIR_CHECKPOINT_VERSION_1="${CMAKE_CURRENT_SOURCE_DIR}/executor/trainer/version_1.safetensors")
 
 weir_add_test(weir_allocation_tests
   SOURCES executor/allocation/*.cc

@@ -34,6 +34,17 @@ Number NumberAt(const SafetensorsMetadata& metadata, const std::string& key,
   return *number;
 }
 
+// Restore says what is wrong with a file that is there.
+SafetensorsMetadata MetadataOrNone(const std::filesystem::path& path) {
+  SafetensorsMetadata metadata;
+  try {
+    ReadSafetensors(ByteSource(path), &metadata);
+  } catch (const Error&) {
+    return {};
+  }
+  return metadata;
+}
+
 // Reads a piece at a time, so that the state is never in memory twice.
 void CopyInto(const Tensor& saved, Tensor target) {
   auto* to = static_cast<char*>(target.mutable_data());
@@ -49,25 +60,27 @@ std::filesystem::path CheckpointPath(const std::filesystem::path& folder) {
 }
 
 std::optional<int64_t> ScheduleAtStep(const std::filesystem::path& folder, int64_t step) {
-  const std::filesystem::path path = CheckpointPath(folder);
-  try {
-    SafetensorsMetadata metadata;
-    ReadSafetensors(ByteSource(path), &metadata);
-    if (NumberAt<int64_t>(metadata, "step", path) != step) return std::nullopt;
-    const auto steps =
-        NumberAt<int64_t>(metadata, std::string(kSettingPrefix) + kScheduleSetting, path);
-    return steps > 0 ? std::optional(steps) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;  // Restore says what is wrong with a file that is there.
-  }
+  const SafetensorsMetadata metadata = MetadataOrNone(CheckpointPath(folder));
+  if (ParseNumber<int64_t>(TextAt(metadata, "step")) != step) return std::nullopt;
+  const std::optional<int64_t> steps =
+      ParseNumber<int64_t>(TextAt(metadata, std::string(kSettingPrefix) + kScheduleSetting));
+  return steps > 0 ? steps : std::nullopt;
 }
 
-Checkpoint::Checkpoint(const std::filesystem::path& folder, RunIdentity identity, bool writer)
-    : path_(CheckpointPath(folder)), identity_(std::move(identity)) {
-  if (!writer) return;
-  lock_.emplace(folder);
+Checkpoint::Checkpoint(const std::filesystem::path& folder, RunIdentity identity)
+    : path_(CheckpointPath(folder)), identity_(std::move(identity)) {}
+
+std::unique_ptr<FolderLock> Checkpoint::Lock() {
+  auto lock = std::make_unique<FolderLock>(path_.parent_path());
+  const std::string found = TextAt(MetadataOrNone(path_), "checksum");
+  if (checksum_ && !found.empty() && found != *checksum_) {
+    Fail("another run has written {} meanwhile. Make a new Trainer that resumes from it.",
+         Quoted(path_.string()));
+  }
+  checksum_ = found;
   RemoveAbandonedTemporaries(path_);
   const AtomicFile trial(path_);
+  return lock;
 }
 
 bool Checkpoint::exists() const {
@@ -125,15 +138,18 @@ void Checkpoint::Stage(const NamedTensors& state, const Position& position) {
                                   {"epoch_loss", fmt::to_string(position.epoch_loss)},
                                   {"epoch_examples", fmt::to_string(position.epoch_examples)}};
   for (const auto& [name, value] : identity_) metadata[kSettingPrefix + name] = Printable(value);
-  const std::string checksum = Checksum(metadata, state);
-  metadata["checksum"] = checksum;
+  staged_checksum_ = Checksum(metadata, state);
+  metadata["checksum"] = staged_checksum_;
   auto file = std::make_unique<AtomicFile>(path_);
   SerializeSafetensors(state, [&](std::string_view piece) { file->Write(piece); }, metadata);
   staged_ = std::move(file);
 }
 
 void Checkpoint::Commit() {
-  if (const std::unique_ptr<AtomicFile> file = std::move(staged_)) file->Commit();
+  const std::unique_ptr<AtomicFile> file = std::move(staged_);
+  if (file == nullptr) return;
+  file->Commit();
+  checksum_ = staged_checksum_;
 }
 
 }  // namespace weir

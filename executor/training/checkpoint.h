@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "executor/training/run_identity.h"
 #include "framework/formats/safetensors.h"
@@ -23,8 +24,11 @@ struct Position {
 // The one checkpoint of a run, in the format of docs/formats.md.
 class Checkpoint {
  public:
-  // The `writer` takes the folder for itself, and makes sure now that it can write there.
-  Checkpoint(const std::filesystem::path& folder, RunIdentity identity, bool writer);
+  Checkpoint(const std::filesystem::path& folder, RunIdentity identity);
+
+  // Takes the folder for this run, and makes sure that it can write there. Throws if another run
+  // has it, or has written there since this one last had it.
+  [[nodiscard]] std::unique_ptr<FolderLock> Lock();
 
   const std::filesystem::path& path() const { return path_; }
   bool exists() const;
@@ -42,8 +46,10 @@ class Checkpoint {
 
   std::filesystem::path path_;
   RunIdentity identity_;
-  std::optional<FolderLock> lock_;
+  // Of the file in the folder, as this run found or left it. Unset until the first Lock.
+  std::optional<std::string> checksum_;
   std::unique_ptr<AtomicFile> staged_;
+  std::string staged_checksum_;
 };
 
 // Where the checkpoint lies in its folder.

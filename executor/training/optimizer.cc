@@ -170,22 +170,6 @@ class OptimizerWriter {
   std::string scale_;
 };
 
-}  // namespace
-
-std::set<std::string> UpdatedVariables(const Program& program, std::optional<OpRole> role) {
-  std::set<std::string> updated;
-  for (const Block& block : program.blocks()) {
-    for (const Op& op : block.ops) {
-      if (role && op.role != *role) continue;
-      const OpDef& def = KnownOps().Get(op.type);
-      for (size_t i = 0; i < op.inputs.size(); ++i) {
-        if (def.input(i).updated) updated.insert(op.inputs[i]);
-      }
-    }
-  }
-  return updated;
-}
-
 void CheckOptimizerOptions(const OptimizerOptions& options) {
   RequireNotNegative("the learning rate", options.learning_rate);
   RequireNotNegative("the weight decay", options.weight_decay.value_or(0));
@@ -205,6 +189,22 @@ void CheckOptimizerOptions(const OptimizerOptions& options) {
         "shorter warm-up.",
         options.total_steps, options.warmup_steps);
   }
+}
+
+}  // namespace
+
+std::set<std::string> UpdatedVariables(const Program& program, std::optional<OpRole> role) {
+  std::set<std::string> updated;
+  for (const Block& block : program.blocks()) {
+    for (const Op& op : block.ops) {
+      if (role && op.role != *role) continue;
+      const OpDef& def = KnownOps().Get(op.type);
+      for (size_t i = 0; i < op.inputs.size(); ++i) {
+        if (def.input(i).updated) updated.insert(op.inputs[i]);
+      }
+    }
+  }
+  return updated;
 }
 
 void AppendOptimizer(Model& model, const std::vector<Gradient>& gradients,

@@ -17,7 +17,4 @@ inline constexpr char kOptimizerLearningRate[] = "optimizer@LEARNING_RATE";
 // The persistables that the ops of this role update in place, or with none, that any op does.
 std::set<std::string> UpdatedVariables(const Program& program, std::optional<OpRole> role = {});
 
-// Throws what AppendOptimizer would for these options.
-void CheckOptimizerOptions(const OptimizerOptions& options);
-
 }  // namespace weir

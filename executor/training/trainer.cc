@@ -78,6 +78,8 @@ class Trainer::Impl {
     if (has_failed_step_) {
       Fail("an earlier step failed, and may have spoilt the weights. Make a new Trainer.");
     }
+    std::unique_ptr<FolderLock> lock;
+    ranks_.Together([&] { lock = LockCheckpoint(); });
     last_save_ = Clock::now();
     while (position_.step < total_steps_ && !ranks_.Any(stop)) {
       StepReport report = TakeStep();
@@ -131,8 +133,14 @@ class Trainer::Impl {
     }
   }
 
+  // An idle Trainer holds no lock, since a notebook makes the next one before it drops the last.
+  std::unique_ptr<FolderLock> LockCheckpoint() {
+    return checkpoint_ && ranks_.is_first() ? checkpoint_->Lock() : nullptr;
+  }
+
   void OpenCheckpoint(const RunIdentity& identity) {
-    checkpoint_.emplace(options_.checkpoint, identity, ranks_.is_first());
+    checkpoint_.emplace(options_.checkpoint, identity);
+    const std::unique_ptr<FolderLock> lock = LockCheckpoint();
     const std::string path = Quoted(checkpoint_->path().string());
     if (!checkpoint_->exists()) {
       if (!options_.resume) return;

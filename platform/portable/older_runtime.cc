@@ -9,18 +9,19 @@
 
 #if defined(_GLIBCXX_RELEASE) && _GLIBCXX_RELEASE >= 14
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the names are given.
-extern "C" {
+// NOLINTBEGIN(misc-use-internal-linkage): compiled code calls these by their labels.
+[[gnu::visibility("hidden")]] void CallTerminate(void* exception) noexcept
+    asm("__cxa_call_terminate");
+// <iostream> names this to require a library that sets up the standard streams itself.
+[[gnu::visibility("hidden")]] void RequireStreams() asm("_ZSt21ios_base_library_initv");
+// NOLINTEND(misc-use-internal-linkage)
 
-[[gnu::visibility("hidden")]] void __cxa_call_terminate(void* exception) noexcept {
+void CallTerminate(void* exception) noexcept {
   if (exception != nullptr) abi::__cxa_begin_catch(exception);
   std::terminate();
 }
 
-// <iostream> names this to require a library that sets up the standard streams itself.
-[[gnu::visibility("hidden")]] void _ZSt21ios_base_library_initv() {}
-}
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+void RequireStreams() {}
 
 template void std::string::_M_replace_cold(char*, size_t, const char*, size_t, size_t);
 

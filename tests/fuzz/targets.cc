@@ -86,7 +86,7 @@ void ReadWeights(std::string_view bytes) {
   if (metadata.erase("checksum") == 0) return;
   metadata.emplace("checksum", Checksum(metadata, tensors));
   Folder().Write(CheckpointPath(""), Serialized(tensors, metadata));
-  Checkpoint(Folder().path(), {{"seed", "0"}}, false).Restore({{"w", Tensor(DType::kF32, {2})}});
+  Checkpoint(Folder().path(), {{"seed", "0"}}).Restore({{"w", Tensor(DType::kF32, {2})}});
 }
 
 // Writes the model and its second file under these names, and loads them.

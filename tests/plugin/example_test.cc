@@ -49,7 +49,8 @@ TEST_F(ExamplePluginTest, ItsOpHasAGradient) {
 }
 
 TEST_F(ExamplePluginTest, ItsShapeRuleIsAsked) {
-  EXPECT_TRUE(FailsWith([] { FromText("input x: f32[3]; y = snake(x, alpha = 0.0); output y"); },
+  const Model model = FromText("input x: f32[3]; y = snake(x, alpha = 0.0); output y");
+  EXPECT_TRUE(FailsWith([&] { Executor().Run(model.program, model.scope, {{"x", x_}}); },
                         {"snake", "alpha is 0"}));
 }
 

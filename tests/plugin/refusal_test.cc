@@ -36,7 +36,7 @@ TEST(PluginRefusalTest, NamesBothVersions) {
 TEST(PluginRefusalTest, SaysWhatElseAFileIs) {
   const ScratchFolder folder;
   EXPECT_TRUE(IsRefused(folder / "missing.so", {"missing.so"}));
-  EXPECT_TRUE(IsRefused(folder.path(), {"folder"}));
+  EXPECT_TRUE(IsRefused(folder.path(), {"not a regular file"}));
   EXPECT_TRUE(IsRefused(folder.Write("empty.so", ""), {"not a shared library"}));
   EXPECT_TRUE(IsRefused(folder.Write("source.cc", "int x;"), {"not a shared library"}));
   EXPECT_TRUE(IsRefused(WEIR_LIBRARY, {"no plugin"}));

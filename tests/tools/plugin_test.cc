@@ -64,7 +64,7 @@ TEST_F(PluginCommandTest, IsTimedByTheTunerAndChosenByItsFile) {
 
   nlohmann::json file = nlohmann::json::parse(folder_.Read("t.json"));
   EXPECT_EQ(file.at("machine").at("sparse"), "1.0");
-  file["choices"] = {{{"problem", "PROBLEM"}, {"kernel", "sparse"}}};
+  file["choices"] = {{{"problem", "linear(f32[64, 64], const f32[64, 1])"}, {"kernel", "sparse"}}};
   folder_.Write("t.json", file.dump());
   EXPECT_THAT(Weir({"explain", "both.weir", "--tuning", "t.json"}).out, HasSubstr("SparseMatmul"));
 }

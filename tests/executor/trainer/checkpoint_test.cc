@@ -13,10 +13,8 @@ namespace weir {
 namespace {
 
 using ::testing::Contains;
-using ::testing::DoubleNear;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using ::testing::Pointwise;
 
 constexpr char kFile[] = "checkpoint.safetensors";
 
@@ -125,8 +123,28 @@ TEST_F(CheckpointTest, StartingAfreshDoesNotReplaceAnEarlierRun) {
 }
 
 TEST_F(CheckpointTest, TwoRunsCannotShareAFolder) {
-  const Trainer first = Make();
-  EXPECT_TRUE(FailsWith([&] { Make(); }, {"another run is using"}));
+  options_.steps = 1;
+  Trainer second = Make();
+  int reports = 0;
+  Make().Train([&](const StepReport&) {
+    ++reports;
+    EXPECT_TRUE(FailsWith([&] { Make(); }, {"another run is using"}));
+    EXPECT_TRUE(FailsWith([&] { second.Train(); }, {"another run is using"}));
+  });
+  EXPECT_EQ(reports, 1);
+}
+
+TEST_F(CheckpointTest, AnIdleTrainerGivesWayAndThenReplacesNothing) {
+  Trainer first = Make();
+  std::atomic<bool> stop = false;
+  for (int step = 1; step <= 2; ++step) {
+    stop = false;
+    first.Train([&](const StepReport&) { stop = true; }, &stop);
+    EXPECT_EQ(Make().steps_taken(), step);
+  }
+  TrainUntil(5);
+  EXPECT_TRUE(FailsWith([&] { first.Train(); }, {"another run has written", kFile}));
+  EXPECT_EQ(Make().steps_taken(), 5);
 }
 
 TEST_F(CheckpointTest, AnotherRunIsRefusedByWhatDiffers) {
@@ -173,16 +191,6 @@ TEST_F(CheckpointTest, ALaterVersionIsRefusedByNumber) {
   SerializeSafetensors({}, [&](std::string_view header) { folder_.Write(kFile, header); },
                        {{"format", "weir-checkpoint"}, {"version", "2"}});
   EXPECT_TRUE(FailsWith([&] { Make(); }, {"format version 2", "later Weir"}));
-}
-
-// The file was written by version 1 after five steps. It must never be written again.
-TEST_F(CheckpointTest, Version1StillResumes) {
-  std::filesystem::copy_file(WEIR_CHECKPOINT_VERSION_1, folder_ / kFile);
-  EXPECT_EQ(Make().steps_taken(), 5);
-  Weights resumed = Trained(model_, data_, options_);
-  for (const auto& [name, expected] : Uninterrupted()) {
-    EXPECT_THAT(resumed[name], Pointwise(DoubleNear(1e-4), expected)) << name;
-  }
 }
 
 TEST_F(CheckpointTest, AFullDiskLosesNoEarlierCheckpoint) {

@@ -4,7 +4,7 @@
 #include "framework/formats/text_format.h"
 #include "framework/ir/verifier.h"
 #include "tests/framework/formats/samples.h"
-#include "tests/framework/formats/version_1.h"
+#include "tests/released/files.h"
 #include "tests/support/expect_error.h"
 
 namespace weir {
@@ -14,47 +14,7 @@ ProgramFile ParseAnyText(std::string_view text) {
   return ParseText(text, "m.weir", AcceptAnyProgram);
 }
 
-Program Version1Program() {
-  Program program;
-  program.SetMetadata("author", "Ada");
-  program.AddInput(0, {"x", {DType::kF32, {"batch", Dim(), 2}}});
-  program.AddInput(0, {"c", TensorType(DType::kBool)});
-  program.AddPersistable({"w", {DType::kF32, {2, 2}}});
-  program.AddPersistable({"n", {DType::kI64, {}}, false});
-  program.AppendOp(0, {.type = "all",
-                       .inputs = {"x", "", "w"},
-                       .outputs = {"a", "b\xff"},
-                       .attributes = {{"b", true},
-                                      {"i", -3},
-                                      {"f", 0.5},
-                                      {"s", "same"},
-                                      {"is", Attribute::Ints{1, -1}},
-                                      {"fs", Attribute::Floats{1, 2.5}},
-                                      {"ss", Attribute::Strings{"p", "q"}},
-                                      {"t", Tensor::FromValues<int16_t>({2}, {1, -2})}},
-                       .name = "first",
-                       .role = OpRole::kBackward,
-                       .sources = {{"n7", "Gemm"}}});
-  const int else_block = program.AddBlock(0);
-  const int then_block = program.AddBlock(0);
-  program.AppendOp(then_block, {.type = "relu", .inputs = {"a"}, .outputs = {"r"}});
-  program.SetOutputs(then_block, {{"r"}});
-  program.SetOutputs(else_block, {{"x"}});
-  program.AppendOp(
-      0, {.type = "if", .inputs = {"c"}, .outputs = {"y"}, .blocks = {then_block, else_block}});
-  program.SetOutputs(0, {{"y"}});
-  return program;
-}
-
-TEST(ProgramFormats, Version1StaysReadable) {
-  for (const std::string& bytes : {std::string(kVersion1Text), FromHex(kVersion1ProtobufHex)}) {
-    const Model model = ReadWeirModel(bytes, FromHex(kVersion1WeightsHex),
-                                      DetectWeirFormat(bytes).value(), AcceptAnyProgram);
-    EXPECT_TRUE(model.program == Version1Program()) << PrintText(model.program, "");
-    EXPECT_TRUE(SameTensor(model.scope.Get("w"), Tensor::FromValues<float>({2, 2}, {1, 2, 3, 4})));
-    EXPECT_EQ(model.scope.LocalNames(), (std::vector<std::string>{"n", "w"}));
-  }
-}
+std::string Sample(const std::string& name) { return ReleasedBytes("version_1/syntax/" + name); }
 
 TEST(ProgramFormats, RandomProgramsRoundTrip) {
   std::mt19937_64 random(3);
@@ -73,8 +33,9 @@ TEST(ProgramFormats, RandomProgramsRoundTrip) {
 
 TEST(ProgramFormats, EveryTruncationIsDetected) {
   std::mt19937_64 random(4);
+  const Program sample = ParseAnyText(Sample("m.weir")).model.program;
   for (const Program& program :
-       {Program(), Version1Program(), RandomProgram(random), RandomProgram(random)}) {
+       {Program(), sample, RandomProgram(random), RandomProgram(random)}) {
     ExpectEveryPrefixFails(SerializeProtobuf(program, "w"), ParseProtobuf);
     std::string text = PrintText(program, "w");
     text.pop_back();  // The final newline is optional.
@@ -89,9 +50,9 @@ TEST(ProgramFormats, DamageNeitherCrashesNorPrints) {
     EXPECT_TRUE(ParseAnyText(PrintText(program, "")).model.program == program);
     EXPECT_THROW(Verify(program), Error);
   };
-  ExpectMutationsAreSafe(kVersion1Text, 3000,
+  ExpectMutationsAreSafe(Sample("m.weir"), 3000,
                          [&](std::string_view text) { use(ParseAnyText(text).model.program); });
-  ExpectMutationsAreSafe(FromHex(kVersion1ProtobufHex), 3000,
+  ExpectMutationsAreSafe(Sample("m.weirpb"), 3000,
                          [&](std::string_view bytes) { use(ParseProtobuf(bytes).model.program); });
   EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
 }

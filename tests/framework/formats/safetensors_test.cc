@@ -4,7 +4,7 @@
 
 #include "framework/storage.h"
 #include "tests/framework/formats/samples.h"
-#include "tests/framework/formats/version_1.h"
+#include "tests/released/files.h"
 #include "tests/support/expect_error.h"
 #include "tests/support/scratch_folder.h"
 
@@ -36,8 +36,10 @@ Tensor Counting(int64_t count) {
   return Tensor::FromValues({count}, values);
 }
 
+std::string WrittenByPython() { return ReleasedBytes("version_1/syntax/m.safetensors"); }
+
 TEST(Safetensors, ReadsWhatThePythonPackageWrites) {
-  const NamedTensors tensors = Read(FromHex(kVersion1WeightsHex));
+  const NamedTensors tensors = Read(WrittenByPython());
   ASSERT_EQ(tensors.size(), 4U);
   EXPECT_TRUE(SameTensor(tensors.at("w"), Tensor::FromValues<float>({2, 2}, {1, 2, 3, 4})));
   EXPECT_TRUE(SameTensor(tensors.at("n"), Tensor::Scalar<int64_t>(-3)));
@@ -106,8 +108,8 @@ TEST(Safetensors, RefusesByName) {
 }
 
 TEST(Safetensors, SurvivesDamage) {
-  ExpectEveryPrefixFails(FromHex(kVersion1WeightsHex), Read);
-  ExpectMutationsAreSafe(FromHex(kVersion1WeightsHex), 2000, Read);
+  ExpectEveryPrefixFails(WrittenByPython(), Read);
+  ExpectMutationsAreSafe(WrittenByPython(), 2000, Read);
 }
 
 }  // namespace

@@ -1,0 +1,41 @@
+"""Reads and writes models, and loads plugins."""
+
+import os
+
+from weir import _core
+from weir._options import StrPath
+from weir._program import Program, model_of
+
+
+def _checked(path: StrPath) -> StrPath:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"the path is a {type(path).__name__}. Give a str or a pathlib.Path.")
+    return path
+
+
+def load(path: StrPath) -> Program:
+    """Reads ONNX, a Paddle inference model or Weir's own formats, from a file or its folder.
+
+    Large weights are read when first needed, so do not rewrite the file in place meanwhile.
+    """
+    return Program._of(_core.load(_checked(path)))
+
+
+def load_from_bytes(model: bytes, weights: bytes = b"") -> Program:
+    """As load(). `weights` is a Weir program's safetensors, or a Paddle program's .pdiparams."""
+    return Program._of(_core.load_from_bytes(model, weights))
+
+
+def save(program: Program, path: StrPath) -> None:
+    """Writes `.weir` text or `.weirpb` protobuf, with the weights in a safetensors file."""
+    _core.save(model_of(program), _checked(path))
+
+
+def save_onnx(program: Program, source: StrPath, path: StrPath) -> None:
+    """Writes the ONNX model at `source` to `path`, with the weights of a program loaded from it."""
+    _core.save_onnx(model_of(program), _checked(source), _checked(path))
+
+
+def load_plugin(path: StrPath) -> None:
+    """Adds a plugin's ops and kernel libraries to this process, for good."""
+    _core.load_plugin(_checked(path))
