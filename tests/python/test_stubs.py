@@ -39,8 +39,8 @@ def assert_declares(node, actual):
 
 
 def signature_of(function):
-    # Defaults appear as \0 or \=0.
-    text = re.sub(r"\\=?\d+", "...", function.__nb_signature__[0][0])
+    # Defaults appear as \0 or \=0, and an array's type has keywords in its brackets.
+    text = re.sub(r"\\=?\d+|ndarray\[.*?\]", "...", function.__nb_signature__[0][0])
     return ast.parse(f"{text}: ...").body[0]
 
 

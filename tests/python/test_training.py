@@ -1,4 +1,5 @@
 import gc
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -145,7 +146,7 @@ def test_a_stopped_run_resumes_to_the_same_bits(raises):
             first.train(on_step)
     else:
         assert not first.train(on_step)
-    second = line_trainer(epochs=2, checkpoint="run", resume=True)
+    second = line_trainer(epochs=2, checkpoint=shutil.copytree("run", "copy"), resume=True)
     assert second.steps_taken == first.steps_taken == 3
     for trainer in (first, second):
         assert trainer.train()

@@ -34,8 +34,7 @@ TEST(ProgramFormats, RandomProgramsRoundTrip) {
 TEST(ProgramFormats, EveryTruncationIsDetected) {
   std::mt19937_64 random(4);
   const Program sample = ParseAnyText(Sample("m.weir")).model.program;
-  for (const Program& program :
-       {Program(), sample, RandomProgram(random), RandomProgram(random)}) {
+  for (const Program& program : {Program(), sample, RandomProgram(random), RandomProgram(random)}) {
     ExpectEveryPrefixFails(SerializeProtobuf(program, "w"), ParseProtobuf);
     std::string text = PrintText(program, "w");
     text.pop_back();  // The final newline is optional.
