@@ -16,7 +16,7 @@ BUILD_DIR = ROOT / "build-archive"
 
 
 def without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    return member.replace(uid=0, gid=0, uname="", gname="")
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 def make_archive(scratch: Path, toolchain: Toolchain) -> Path:
