@@ -7,9 +7,9 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from tools.package.bundle import bundle
-from tools.package.licences import write_licences
-from tools.package.toolchain import ROOT, Toolchain, portable_toolchain, publish, run
+from .bundle import bundle
+from .licences import write_licences
+from .toolchain import ROOT, Toolchain, portable_toolchain, publish, run
 
 # At the depth of build/, so that ccache finds the objects of that.
 BUILD_DIR = ROOT / "build-archive"

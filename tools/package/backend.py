@@ -14,10 +14,10 @@ from scikit_build_core.build import (
     get_requires_for_build_wheel,
 )
 
-from tools.package import baseline
-from tools.package.bundle import bundle
-from tools.package.licences import write_licences
-from tools.package.toolchain import Toolchain, portable_toolchain, publish, run
+from . import baseline
+from .bundle import bundle
+from .licences import write_licences
+from .toolchain import Toolchain, portable_toolchain, publish, run
 
 __all__ = [
     "build_sdist",

@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-from tools.package import elf
+from . import elf
 
 PLATFORM_TAG = "manylinux_2_35_x86_64"
 

@@ -10,8 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.package import baseline, elf
-from tools.package.toolchain import Toolchain, run
+from . import baseline, elf
+from .toolchain import Toolchain, run
 
 # Two OpenMP runtimes would compete for the cores, so this is shared with whoever loads it first.
 OPENMP = "libgomp.so.1"

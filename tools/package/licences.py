@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from tools.package.toolchain import Toolchain
+from .toolchain import Toolchain
 
 # These are compiled into Weir, so no library file leads to them.
 HEADER_PACKAGES = {"cli11", "eigen", "libhwy", "nlohmann_json"}
