@@ -40,7 +40,9 @@ def make_archive(scratch: Path, toolchain: Toolchain) -> Path:
 
 
 def make_wheel(scratch: Path) -> Path:
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", scratch, ROOT)
+    # With the flags of build/, ccache has the objects already.
+    options = ["--no-deps", "--config-settings", "cmake.define.WEIR_WARNINGS_AS_ERRORS=ON"]
+    run(sys.executable, "-m", "pip", "wheel", *options, "--wheel-dir", scratch, ROOT)
     (wheel,) = scratch.glob("*.whl")
     return wheel
 
