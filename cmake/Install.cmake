@@ -24,4 +24,8 @@ write_basic_package_version_file(weirConfigVersion.cmake COMPATIBILITY AnyNewerV
 install(FILES ${PROJECT_BINARY_DIR}/weirConfigVersion.cmake DESTINATION ${package_folder})
 
 install(FILES LICENSE README.md TYPE DOC)
+# The manual links to these too.
+install(FILES include/weir/trainer.h include/weir/training.h
+  DESTINATION ${CMAKE_INSTALL_DOCDIR}/include/weir)
+install(FILES framework/formats/program.proto DESTINATION ${CMAKE_INSTALL_DOCDIR}/framework/formats)
 install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)

@@ -8,6 +8,7 @@
 
 #include "executor/preparation.h"
 #include "executor/prepared_program.h"
+#include "platform/fork.h"
 #include "platform/runtime/parallel.h"
 
 namespace weir {
@@ -20,7 +21,9 @@ constexpr size_t kMaxPreparations = 8;
 class Executor::Impl {
  public:
   Impl(Place place, const ExecutorOptions& options)
-      : rules_(options), options_(PlanOptionsFor(place, options)) {}
+      : rules_(options), options_(PlanOptionsFor(place, options)) {
+    EndWorkersAtFork();
+  }
 
   const PlanOptions& options() const { return options_; }
 

@@ -39,6 +39,9 @@ PlanOptions PlanOptionsFor(Place place, const ExecutorOptions& options) {
   if (options.opt_level != 0 && options.opt_level != 1) {
     Fail("opt_level is {}. Use 0 or 1.", options.opt_level);
   }
+  if (options.profile_warmup < 0) {
+    Fail("profile_warmup is {}. Use 0 or more runs.", options.profile_warmup);
+  }
   const bool profile =
       GetFlag("FLAGS_enable_profile") == "true" || options.enable_profile || options.profile_memory;
   const int threads = options.threads > 0 ? options.threads : WithinCpuQuota(MaxThreads());

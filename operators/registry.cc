@@ -31,6 +31,10 @@ void RequireOwnOp(const Plugin& plugin, const std::string& type, std::string_vie
        Quoted(type));
 }
 
+void RequireFactory(const KernelFactory& factory, const std::string& type) {
+  if (!factory) Fail("its factory for {} is empty. Give a function.", Quoted(type));
+}
+
 void AddOps(const Plugin& plugin, OpRegistry& ops) {
   for (const OpDef& def : plugin.ops) {
     RequirePlainName("an op", def.name);
@@ -50,7 +54,10 @@ void AddLibrary(KernelLibrary library, Registry& registry) {
       registry.kernels.Find(library.name) != nullptr) {
     Fail("the library name {} is taken. Choose another.", Quoted(library.name));
   }
-  for (const auto& [type, factories] : library.factories) registry.ops.Get(type);
+  for (const auto& [type, factories] : library.factories) {
+    registry.ops.Get(type);
+    for (const KernelFactory& factory : factories) RequireFactory(factory, type);
+  }
   // The compiler can copy only the sources that Weir embeds.
   library.sources.clear();
   library.dependencies.clear();
@@ -72,7 +79,10 @@ Registry Extended(const Registry& base, Plugin plugin) {
   Registry result = {.ops = base.ops, .plugin_onnx_ops = base.plugin_onnx_ops};
   AddOps(plugin, result.ops);
   AddOnnxOps(plugin, result);
-  for (const auto& [type, factory] : plugin.cpu_kernels) RequireOwnOp(plugin, type, "cpu_kernels");
+  for (const auto& [type, factory] : plugin.cpu_kernels) {
+    RequireOwnOp(plugin, type, "cpu_kernels");
+    RequireFactory(factory, type);
+  }
   for (KernelLibrary library : base.kernels.libraries()) {
     if (library.name == kCpuLibrary) {
       for (const auto& [type, factory] : plugin.cpu_kernels) library.Add(type, factory);

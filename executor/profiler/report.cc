@@ -6,8 +6,8 @@ namespace weir {
 std::string Profile::Table(ProfileOrder order) const {
   if (runs > 0) return TimingTables(*this, order) + FurtherSections(*this, DecimalsFor(*this));
   return std::string(kReportTitle) +
-         "No run was profiled. Set ExecutorOptions::enable_profile or FLAGS_enable_profile=1 "
-         "before constructing the Executor, then run the program.\n";
+         "No run was profiled. Give the Executor the option enable_profile, or set "
+         "FLAGS_enable_profile=1 before constructing it, and then run the program.\n";
 }
 
 }  // namespace weir

@@ -68,7 +68,13 @@ std::optional<int64_t> ScheduleAtStep(const std::filesystem::path& folder, int64
 }
 
 Checkpoint::Checkpoint(const std::filesystem::path& folder, RunIdentity identity)
-    : path_(CheckpointPath(folder)), identity_(std::move(identity)) {}
+    : identity_(std::move(identity)) {
+  // The process may change its working folder during the run.
+  std::error_code error;
+  path_ = std::filesystem::absolute(CheckpointPath(folder), error);
+  if (error)
+    Fail("cannot find {}: {}. Give a full path.", Quoted(folder.string()), error.message());
+}
 
 std::unique_ptr<FolderLock> Checkpoint::Lock() {
   auto lock = std::make_unique<FolderLock>(path_.parent_path());

@@ -83,6 +83,8 @@ class OptimizerWriter {
  private:
   std::string AddState(const std::string& stem, DType dtype, const Shape& shape) {
     std::string name = names_.Take(stem);
+    // Another program on this scope may have an optimizer too.
+    while (scope_.Find(name).defined()) name = names_.Take(stem);
     program_.AddPersistable({name, TensorType::Of(dtype, shape), false});
     state_.emplace_back(name, Tensor(dtype, shape));
     return name;

@@ -9,7 +9,7 @@
 namespace weir {
 
 // The i64 scalar in the scope that counts the updates made so far. Like the next name, it gets a
-// suffix for a program's second optimizer.
+// suffix for a second optimizer.
 inline constexpr char kOptimizerStep[] = "optimizer@STEP";
 // An f64 scalar. It can be fetched unless `apply_when` is set.
 inline constexpr char kOptimizerLearningRate[] = "optimizer@LEARNING_RATE";

@@ -38,6 +38,9 @@ void CheckOptions(const TrainerOptions& options) {
   if (options.resume && options.checkpoint.empty()) {
     Fail("there is no checkpoint folder to resume from. Name the folder.");
   }
+  if (options.checkpoint_every > 0 && options.checkpoint.empty()) {
+    Fail("checkpoint_every is set, but there is no checkpoint folder. Name the folder.");
+  }
   if (!options.optimizer.apply_when.empty()) {
     Fail(
         "apply_when is set, but a Trainer decides itself when to apply gradients. Leave it empty.");

@@ -46,9 +46,14 @@ TrainingStep::TrainingStep(AdaptedModel& adapted, const Objective& objective,
   }
   AppendUpdate(adapted, options.optimizer);
   LibraryRules(options.executor).CheckOverrides(model_.program);
-  for (const std::string& name : UpdatedVariables(model_.program)) {
-    state_[name] = model_.scope.Get(name);
-  }
+  updated_ = UpdatedVariables(model_.program);
+}
+
+NamedTensors TrainingStep::state() const {
+  // The caller may have set a weight in the scope since the last time.
+  NamedTensors tensors;
+  for (const std::string& name : updated_) tensors[name] = model_.scope.Get(name);
+  return tensors;
 }
 
 std::string TrainingStep::AddInput(const std::string& stem, DType dtype) {
@@ -149,7 +154,7 @@ double TrainingStep::Run(const std::vector<Feeds>& runs) {
 void TrainingStep::ShareStatistics() {
   if (ranks_.size() == 1) return;
   for (const std::string& name : statistics_) {
-    Tensor& statistic = state_.at(name);
+    Tensor statistic = model_.scope.Get(name);
     std::vector<double> values = ValuesAs<double>(statistic);
     ranks_.Broadcast(values);
     const Tensor shared = TensorOf(statistic.dtype(), statistic.shape(), values);

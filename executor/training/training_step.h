@@ -33,7 +33,7 @@ class TrainingStep {
 
   const Model& model() const { return model_; }
   // All that a step changes: weights, statistics and the optimizer's state.
-  const NamedTensors& state() const { return state_; }
+  NamedTensors state() const;
   // Each rank gathers statistics from its own examples. This gives all those of rank 0.
   void ShareStatistics();
 
@@ -51,7 +51,7 @@ class TrainingStep {
   Model model_;
   Executor executor_;
   std::optional<PreparedProgram> prepared_;
-  NamedTensors state_;
+  std::set<std::string> updated_;
   // The objective with batch statistics, and the variables that it keeps them in.
   Program forward_;
   std::set<std::string> statistics_;

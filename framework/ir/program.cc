@@ -12,8 +12,8 @@ Program::Program() : blocks_(1), revision_(NextRevision()) {}
 
 const Block& Program::block(int index) const {
   if (index < 0 || std::cmp_greater_equal(index, blocks_.size())) {
-    Fail("there is no block {}: the program has {}. Use an index that AddBlock returned, or 0.",
-         index, blocks_.size());
+    Fail("there is no block {}: the program has {}. Use the index of an added block, or 0.", index,
+         blocks_.size());
   }
   return blocks_[index];
 }

@@ -105,11 +105,17 @@ namespace cpu {
 void AddSources(KernelLibrary& library) {
   library.dependencies = {{"Highway's headers", "hwy/",
                            R"(find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h
-  HINTS "${WEIR_DEPENDENCY_PREFIX}" PATH_SUFFIXES include REQUIRED)
+  HINTS "${WEIR_DEPENDENCY_PREFIX}" PATH_SUFFIXES include)
+if(NOT HIGHWAY_INCLUDE_DIR)
+  message(FATAL_ERROR "Install Highway's headers: Debian's libhwy-dev, or conda-forge's libhwy.")
+endif()
 target_include_directories(${dependencies} SYSTEM INTERFACE "${HIGHWAY_INCLUDE_DIR}"))"},
                           {"Eigen's headers", "Eigen/",
                            R"(find_path(EIGEN_INCLUDE_DIR Eigen/Core
-  HINTS "${WEIR_DEPENDENCY_PREFIX}" PATH_SUFFIXES include/eigen3 eigen3 REQUIRED)
+  HINTS "${WEIR_DEPENDENCY_PREFIX}" PATH_SUFFIXES include/eigen3 eigen3)
+if(NOT EIGEN_INCLUDE_DIR)
+  message(FATAL_ERROR "Install Eigen's headers: Debian's libeigen3-dev, or conda-forge's eigen.")
+endif()
 target_include_directories(${dependencies} SYSTEM INTERFACE "${EIGEN_INCLUDE_DIR}"))"}};
 
   WEIR_ADD_SOURCE(library, Accumulate, "optimizers.h");

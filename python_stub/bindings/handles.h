@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "weir/error.h"
@@ -22,6 +23,12 @@ struct ScopeHandle {
 
   Scope scope;
   std::shared_ptr<Users> users = std::make_shared<Users>();
+  // Python sees a child and its parent as one scope.
+  std::optional<Scope> parent;
+
+  Scope OwnerOf(const std::string& name) const {
+    return parent && parent->Find(name).defined() ? *parent : scope;
+  }
 };
 
 // The right to use a scope. It refuses instead of waiting, as the holder may be this very thread.

@@ -59,7 +59,7 @@ void Options::Choose(const char* name, Enum& field, const Names& words) {
   field = static_cast<Enum>(found - words.begin());
 }
 
-void Options::Read(const char* name, bool& field) { Cast(name, field, "True or False"); }
+void Options::Read(const char* name, bool& field) { Cast(name, field, "Python's True or False"); }
 void Options::Read(const char* name, int& field) { Cast(name, field, "an int of 32 bits"); }
 void Options::Read(const char* name, int64_t& field) { Cast(name, field, "an int of 64 bits"); }
 void Options::Read(const char* name, uint64_t& field) { Cast(name, field, "an int of 0 or more"); }

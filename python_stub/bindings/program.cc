@@ -4,6 +4,7 @@
 #include <nanobind/stl/variant.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -61,10 +62,16 @@ void BindOp(nb::module_& module) {
           [](Op& op, int role) { op.role = static_cast<OpRole>(role); });
 }
 
+Names NamesIn(const ScopeHandle& handle) {
+  Names names = handle.parent ? handle.parent->LocalNames() : Names();
+  std::ranges::move(handle.scope.LocalNames(), std::back_inserter(names));
+  return names;
+}
+
 void BindScope(nb::module_& module) {
   nb::class_<ScopeHandle>(module, "Scope")
       .def(nb::init())
-      .def("names", [](const ScopeHandle& self) { return self.scope.LocalNames(); })
+      .def("names", &NamesIn)
       .def("has", [](const ScopeHandle& self,
                      const std::string& name) { return self.scope.Find(name).defined(); })
       .def("get",
@@ -75,12 +82,12 @@ void BindScope(nb::module_& module) {
       .def("set",
            [](ScopeHandle& self, const std::string& name, const Tensor& value) {
              const ScopeLease lease(self, Access::kWrite);
-             self.scope.Set(name, value.Clone());
+             self.OwnerOf(name).Set(name, value.Clone());
            })
       .def("erase",
            [](ScopeHandle& self, const std::string& name) {
              const ScopeLease lease(self, Access::kWrite);
-             return self.scope.Erase(name);
+             return self.OwnerOf(name).Erase(name);
            })
       .def("is_same", [](const ScopeHandle& self, const ScopeHandle& other) {
         return self.scope == other.scope;
@@ -127,6 +134,27 @@ void BindReading(nb::class_<ModelHandle>& model) {
       .def("metadata", [](const ModelHandle& self) { return self.program().metadata(); });
 }
 
+bool Defines(const Program& program, const std::string& name) {
+  const auto writes = [&](const Op& op) { return std::ranges::count(op.outputs, name) > 0; };
+  return std::ranges::count(program.persistables(), name, &Persistable::name) > 0 ||
+         std::ranges::any_of(program.blocks(), [&](const Block& block) {
+           return std::ranges::count(block.inputs, name, &Variable::name) > 0 ||
+                  std::ranges::any_of(block.ops, writes);
+         });
+}
+
+void AddPersistable(ModelHandle& model, const std::string& name, const Tensor& value,
+                    bool is_parameter) {
+  const ScopeLease lease(model.scope(), Access::kWrite);
+  Scope scope = model.scope().scope;
+  if (scope.Find(name).defined() || Defines(model.program(), name)) {
+    throw Error("the name \"" + name +
+                "\" is in use in the program or its scope. Choose another, or assign to it.");
+  }
+  scope.Set(name, value.Clone());
+  model.Edit().AddPersistable({name, TensorType::Of(value.dtype(), value.shape()), is_parameter});
+}
+
 void BindEditing(nb::class_<ModelHandle>& model) {
   model.def("add_block", [](ModelHandle& self, int parent) { return self.Edit().AddBlock(parent); })
       .def("add_input",
@@ -140,13 +168,7 @@ void BindEditing(nb::class_<ModelHandle>& model) {
              for (const nb::handle fields : variables) outputs.push_back(ToVariable(fields));
              self.Edit().SetOutputs(block, std::move(outputs));
            })
-      .def("add_persistable",
-           [](ModelHandle& self, const std::string& name, const Tensor& value, bool is_parameter) {
-             const ScopeLease lease(self.scope(), Access::kWrite);
-             Scope(self.scope().scope).Set(name, value.Clone());
-             self.Edit().AddPersistable(
-                 {name, TensorType::Of(value.dtype(), value.shape()), is_parameter});
-           })
+      .def("add_persistable", &AddPersistable)
       .def("set_metadata", [](ModelHandle& self, const std::string& key,
                               const std::string& value) { self.Edit().SetMetadata(key, value); })
       .def("insert_op", [](ModelHandle& self, int block, size_t index,

@@ -140,7 +140,9 @@ class TrainerHandle {
 
   // The trainer's models share their weights, and so their leases.
   ModelHandle HandleOf(const Model& model) const {
-    return {model.program, {model.scope, weights_.users}};
+    ScopeHandle scope = {model.scope, weights_.users};
+    if (model.scope != weights_.scope) scope.parent = weights_.scope;
+    return {model.program, scope};
   }
 
  private:

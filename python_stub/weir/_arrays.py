@@ -34,7 +34,8 @@ class SupportsDlpack(Protocol):
 
 Array: TypeAlias = NDArray[Any]
 Value: TypeAlias = ArrayLike | SupportsDlpack
-Feed: TypeAlias = Mapping[str, Value]
+# Type checkers see a dict of arrays of several dtypes as one of objects.
+Feed: TypeAlias = Mapping[str, Any]
 
 
 def _view_dlpack(producer: Any) -> tuple[Array, str]:

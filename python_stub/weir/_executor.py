@@ -66,10 +66,12 @@ class Executor:
 
     def __init__(self, place: CPUPlace | str = "cpu", **options: Unpack[ExecutorOptions]) -> None:
         self._place = str(place)
-        self._options = options
         self._flags = get_flags()
         self._own = _core.Executor.create(self._place, options)
         self._active = self._own
+        self._options = options
+        if overrides := options.get("overrides"):
+            self._options["overrides"] = dict(overrides)
 
     @property
     def threads(self) -> int:

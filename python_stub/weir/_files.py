@@ -10,6 +10,8 @@ from weir._program import Program, model_of
 def _checked(path: StrPath) -> StrPath:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"the path is a {type(path).__name__}. Give a str or a pathlib.Path.")
+    if "\0" in os.fsdecode(path):
+        raise _core.Error(f"the path {os.fsdecode(path)!r} holds a NUL. Remove it.")
     return path
 
 
@@ -23,7 +25,10 @@ def load(path: StrPath) -> Program:
 
 def load_from_bytes(model: bytes, weights: bytes = b"") -> Program:
     """As load(). `weights` is a Weir program's safetensors, or a Paddle program's .pdiparams."""
-    return Program._of(_core.load_from_bytes(model, weights))
+    for data in (model, weights):
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise TypeError(f"got a {type(data).__name__}. Give bytes, or use load() for a path.")
+    return Program._from_bytes(bytes(model), bytes(weights))
 
 
 def save(program: Program, path: StrPath) -> None:

@@ -14,7 +14,7 @@ _FLAGS = (
 
 
 def set_flags(flags: Mapping[str, bool | int | str | None]) -> None:
-    """Sets flags for the executors that are made from now on.
+    """Sets flags, one after another, for the executors that are made from now on.
 
     None lets the environment speak again, and "" unsets a flag whatever that says.
     """

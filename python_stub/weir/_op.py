@@ -10,7 +10,7 @@ import numpy as np
 from weir import _core
 from weir._arrays import read_only, to_array, to_tensor
 from weir._core import Error
-from weir._variable import Names, names_of
+from weir._variable import Names, names_of, text_of
 
 
 class OpRole(enum.IntEnum):
@@ -83,8 +83,8 @@ def make_op(
     blocks: Iterable[int] = (),
 ) -> _core.Op:
     op = _core.Op()
-    op.type = type
-    op.name = name
+    op.type = text_of(type, "the op's type")
+    op.name = text_of(name, "the op's name")
     op.inputs = names_of(inputs)
     op.outputs = names_of(outputs)
     op.blocks = list(blocks)
@@ -126,7 +126,7 @@ class Op:
 
     @type.setter
     def type(self, value: str) -> None:
-        self._change("type", value)
+        self._change("type", text_of(value, "the op's type"))
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -11,16 +11,16 @@ Loss: TypeAlias = Literal["cross_entropy", "bce", "mse"]
 
 
 class ExecutorOptions(TypedDict, total=False):
-    threads: int
+    threads: int | None
     opt_level: int
     use_mkldnn: bool | None
-    overrides: dict[str, str]
+    overrides: dict[str, str] | None
     tuning: Tuning | None
     enable_profile: bool
     profile_memory: bool
     profile_warmup: int
     shape_cache_bytes: int
-    memory_budget_bytes: int
+    memory_budget_bytes: int | None
 
 
 class TuneOptions(ExecutorOptions, total=False):

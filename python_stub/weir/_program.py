@@ -1,8 +1,11 @@
 """Programs and their blocks."""
 
+import copy
 import operator
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -13,7 +16,7 @@ from weir._arrays import Value, to_tensor
 from weir._core import Error
 from weir._op import Op, make_op
 from weir._scope import Scope
-from weir._variable import Names, Size, Variable, from_fields, name_of, names_of, to_fields
+from weir._variable import Names, Size, Variable, from_fields, name_of, names_of, text_of, to_fields
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,10 @@ class Program:
         program._model = model
         return program
 
+    @classmethod
+    def _from_bytes(cls, model: bytes, weights: bytes) -> "Program":
+        return cls._of(_core.load_from_bytes(model, weights))
+
     @property
     def scope(self) -> Scope:
         return Scope._of(self._model.scope())
@@ -148,7 +155,7 @@ class Program:
         return MappingProxyType(self._model.metadata())
 
     def set_metadata(self, key: str, value: str) -> None:
-        self._model.set_metadata(key, value)
+        self._model.set_metadata(text_of(key, "the key"), text_of(value, "the value"))
 
     def add_block(self, parent_idx: int = 0) -> Block:
         """Adds a block for an `if` or a `while` of that parent to own."""
@@ -165,6 +172,19 @@ class Program:
             raise TypeError(f"scope is a {type(scope).__name__}. Give a weir.Scope.")
         shared = self.scope if scope is None else scope
         return Program._of(self._model.with_scope(shared._scope))
+
+    def __copy__(self) -> "Program":
+        return self.clone()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Program":
+        return self.clone(copy.copy(self.scope))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "program.weirpb")
+            _core.save(self._model, path)
+            weights = b"".join(file.read_bytes() for file in path.parent.glob("*.safetensors"))
+            return Program._from_bytes, (path.read_bytes(), weights)
 
     def verify(self) -> None:
         """Raises an Error that names the first op to break a rule."""

@@ -1,6 +1,7 @@
 """The weights of a program."""
 
 from collections.abc import Iterator, MutableMapping
+from typing import Any
 
 from weir import _core
 from weir._arrays import Array, Value, read_only, to_array, to_tensor
@@ -43,6 +44,10 @@ class Scope(MutableMapping[str, Array]):
     def __eq__(self, other: object) -> bool:
         """Whether the two are the same scope."""
         return isinstance(other, Scope) and self._scope.is_same(other._scope)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is another scope, as that of a dict is another dict."""
+        return Scope, (), None, None, iter(self.items())
 
     def __repr__(self) -> str:
         return f"<weir.Scope of {len(self)} variables>"

@@ -58,6 +58,12 @@ def _to_size(name: str, size: Size) -> Size:
     return None if number == -1 else number
 
 
+def text_of(value: str, what: str) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{what} is {value!r}. Give a str.")
+    return value
+
+
 def name_of(variable: str | Variable) -> str:
     name = variable.name if isinstance(variable, Variable) else variable
     if not isinstance(name, str):

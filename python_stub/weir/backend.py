@@ -32,7 +32,11 @@ def _by_name(names: Sequence[str], inputs: Any) -> Mapping[str, Any]:
     values = inputs if isinstance(inputs, list | tuple) else [inputs]
     if len(values) != len(names):
         raise weir.Error(f"there are {len(values)} inputs. Give one for each of {list(names)}.")
-    return dict(zip(names, values, strict=True))
+    feed = dict(zip(names, values, strict=True))
+    for name, value in zip(names, values, strict=True):
+        if value is not feed[name] and not np.array_equal(value, feed[name]):
+            raise weir.Error(f"the input {name!r} is given two values. Give it one.")
+    return feed
 
 
 class BackendRep(onnx.backend.base.BackendRep):
@@ -45,7 +49,7 @@ class BackendRep(onnx.backend.base.BackendRep):
         output_names = [variable.name for variable in program.outputs]
         self._outputs = onnx.backend.base.namedtupledict("Outputs", output_names)
 
-    def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def run(self, inputs: Any, **kwargs: Any) -> Any:
         """Takes a dict, a list in the model's order, or one array. Outputs go by index or name."""
         results = self._executor.run(self._program, _by_name(self._input_names, inputs))
         return tuple.__new__(self._outputs, results)
@@ -69,6 +73,8 @@ class Backend(onnx.backend.base.Backend):
 
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> BackendRep:
+        if not isinstance(model, onnx.ModelProto):
+            raise TypeError(f"the model is a {type(model).__name__}. Give an onnx.ModelProto.")
         if not cls.supports_device(device):
             raise weir.Error(f"cannot run on the device {device!r}. Use 'CPU'.")
         # ONNX's test runner hands a test's tolerances to the backend too.
@@ -84,7 +90,7 @@ class Backend(onnx.backend.base.Backend):
         device: str = "CPU",
         outputs_info: Any = None,
         **kwargs: Any,
-    ) -> tuple[Any, ...]:
+    ) -> Any:
         """Runs one node, at `opset_version` or else the newest that the onnx package knows."""
         given = _by_name([name for name in node.input if name], inputs)
         feed = {name: np.asarray(value) for name, value in given.items()}

@@ -145,6 +145,17 @@ TEST(AppendOptimizer, GivesRolesAndNamesItsStateAfterTheParameter) {
   EXPECT_EQ(std::ranges::count(model.program.persistables(), true, &Persistable::is_parameter), 1);
 }
 
+TEST(AppendOptimizer, LeavesTheStateOfAnotherProgramOnTheScope) {
+  Model first = FedModel(Tensor::Scalar(1.0F));
+  Model second = first;
+  AppendOptimizer(first, {{"w", "g"}});
+  Step(first, Tensor::Scalar(1.0F));
+  AppendOptimizer(second, {{"w", "g"}});
+  Step(second, Tensor::Scalar(1.0F));
+  Step(second, Tensor::Scalar(1.0F));
+  EXPECT_THAT(ValuesOf(first, kOptimizerStep), ElementsAre(1));
+}
+
 TEST(AppendOptimizer, TwoOptimizersCountTheirOwnSteps) {
   Model model = ModelFromText(
       "input g: f32[]; input apply; parameter a: f32[] = {1}; parameter b: f32[] = {1}; output g");

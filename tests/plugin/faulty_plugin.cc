@@ -22,6 +22,7 @@ WEIR_PLUGIN(plugin) {
   if (fault == "op taken") op.name = "relu";
   if (fault == "no shape rule") op.infer = nullptr;
   if (fault == "no kernel") op.decompose = nullptr;
+  if (fault == "empty factory") plugin.cpu_kernels["twice"] = {};
   if (fault == "foreign kernel") plugin.cpu_kernels["relu"] = {};
   if (fault == "library taken") plugin.libraries = {{.name = "cpu"}};
   if (fault == "unknown op") plugin.libraries = {{.name = "mine", .factories = {{"rellu", {}}}}};

@@ -64,6 +64,7 @@ TEST(PluginRefusalTest, AFaultyPluginAddsNothing) {
       {"op taken", "relu"},
       {"no shape rule", "Set `infer`"},
       {"no kernel", "Set `decompose`"},
+      {"empty factory", "Give a function"},
       {"foreign kernel", "does not define"},
       {"library taken", "is taken"},
       {"unknown op", "rellu"},

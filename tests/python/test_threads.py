@@ -144,3 +144,20 @@ def test_the_process_exits_while_daemon_threads_run():
         print("done")
     """
     assert output_of(script) == "done"
+
+
+def test_a_forked_child_runs_on_several_threads():
+    script = """
+        import os, signal, numpy as np, weir
+        program = weir.load_from_bytes(b"weir 1; input x; y = matmul(x, x); output y")
+        executors = [weir.Executor(threads=2, use_mkldnn=switch) for switch in (False, True)]
+        def works():
+            feed = {"x": np.ones((512, 512), np.float32)}
+            return all((executor.run(program, feed)[0] == 512).all() for executor in executors)
+        before = works()
+        if os.fork() == 0:
+            signal.alarm(60)
+            os._exit(0 if works() else 1)
+        print(before, os.wait()[1], works())
+    """
+    assert output_of(script, PYTHONWARNINGS="ignore") == "True 0 True"

@@ -23,7 +23,7 @@ const std::string& TagOf(const Json& object) {
 // The library would also cast a real number, whatever its size.
 int64_t IntegerOf(const Json& value) {
   if (value.is_number_float()) {
-    Fail("it has {} in place of an integer. Export the model again.", value.get<double>());
+    Fail("it has {} in place of an integer. Export the model again.", value.dump());
   }
   return value.is_boolean() ? int64_t{value.get<bool>()} : value.get<int64_t>();
 }

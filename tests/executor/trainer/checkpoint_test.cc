@@ -42,6 +42,7 @@ class CheckpointTest : public ::testing::Test {
     TrainerOptions options = options_;
     options.checkpoint.clear();
     options.resume = false;
+    options.checkpoint_every = 0;
     return Trained(model_, data_, options);
   }
 
